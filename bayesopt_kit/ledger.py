@@ -1,0 +1,130 @@
+"""The trials of a study, as the sum of its events. `docs/storage.md` lists the events."""
+
+from collections import Counter
+from collections.abc import Hashable
+
+from bayesopt_kit.leases import Lease
+from bayesopt_kit.space import Space
+from bayesopt_kit.storage import Event
+from bayesopt_kit.trial import Revision, State, Trial
+
+ADDED = "added"
+
+
+class Ledger:
+    """Applies events that were checked before they were recorded, so it refuses none.
+
+    Attributes:
+        trials: By id, in order.
+        proposals: How many points policies have proposed. Retries do not count, so random draws
+            keyed by it are those of an unbroken run.
+        asked: How many asked trials are in each state.
+        leases: Those of pending trials, by id.
+        retries: The interrupted trials that wait to be offered again, by id.
+        attempts: For a retry, how often its point has been handed out.
+    """
+
+    def __init__(self, space: Space, direction: str) -> None:
+        self.space = space
+        self.sign = 1.0 if direction == "maximize" else -1.0
+        self.trials: dict[int, Trial] = {}
+        self.next_id = 0
+        self.proposals = 0
+        self.asked: Counter[State] = Counter()
+        self.leases: dict[int, Lease] = {}
+        self.retries: dict[int, Trial] = {}
+        self.attempts: dict[int, int] = {}
+        # Both are brought up to date only when read, so replay pays for neither.
+        self._visited: set[Hashable] = set()
+        self._visited_until = 0
+        self._best: dict[bool, Trial] | None = None
+
+    def reward(self, trial: Trial) -> float:
+        """A done trial's value, signed so that more is better."""
+        assert trial.value is not None
+        return self.sign * trial.value
+
+    def best(self, outside: bool = False) -> Trial | None:
+        """The best done trial inside (or outside) the space; of equals, the first."""
+        if self._best is None:
+            self._best = {}
+            for trial in self.trials.values():
+                if trial.state == "done":
+                    self._rank(trial, self._best)
+        return self._best.get(outside)
+
+    @property
+    def visited(self) -> set[Hashable]:
+        """The keys of the points of the space that are taken. Retracting frees a point."""
+        for trial_id in range(self._visited_until, self.next_id):
+            trial = self.trials[trial_id]
+            if trial.state != "retracted" and not trial.outside:
+                self._visited.add(self.space.key(trial._params))
+        self._visited_until = self.next_id
+        return self._visited
+
+    def apply(self, event: Event) -> Trial:
+        """Apply an event about a trial, and return that trial."""
+        kind = event["kind"]
+        if kind == "ask" or kind == "add":
+            return self._open(event)
+        trial = self.trials[event["id"]]
+        if kind == "tell" or kind == "correct":
+            self._settle(trial, "done", event["value"], event.get("std"))
+            if self._best is not None:
+                self._rank(trial, self._best)
+        elif kind == "fail":
+            self._settle(trial, "failed", reason=event["reason"])
+        elif kind == "retract":
+            self._settle(trial, "retracted")
+        elif kind == "interrupt":
+            self._settle(trial, "interrupted", reason=event["reason"])
+            if event["retry"]:
+                self.retries[trial.id] = trial
+        elif kind == "renew":
+            self.leases[trial.id] = event["lease"]
+        return trial
+
+    def _open(self, event: Event) -> Trial:
+        trial = Trial(event["id"], event["params"], event.get("origin", ADDED))
+        self.trials[trial.id] = trial
+        self.next_id = trial.id + 1
+        if event["kind"] == "add":
+            trial.outside = not self.space.contains(event["params"])
+            return trial
+        self.asked["pending"] += 1
+        if "lease" in event:
+            self.leases[trial.id] = event["lease"]
+        if "retry_of" in event:
+            del self.retries[event["retry_of"]]
+            self.attempts[trial.id] = self.attempts.get(event["retry_of"], 1) + 1
+        else:
+            self.proposals += 1
+        return trial
+
+    def _settle(
+        self,
+        trial: Trial,
+        state: State,
+        value: float | None = None,
+        std: float | None = None,
+        reason: str | None = None,
+    ) -> None:
+        if trial.state == "pending":
+            self.leases.pop(trial.id, None)
+        elif trial.state == "interrupted":
+            self.retries.pop(trial.id, None)
+        else:
+            trial.revisions += (Revision(trial.state, trial.value),)
+            self._best = None
+        if state == "retracted" or trial.state == "retracted":
+            self._visited, self._visited_until = set(), 0
+        if trial.origin != ADDED:
+            self.asked[trial.state] -= 1
+            self.asked[state] += 1
+        trial.state, trial.value, trial.std, trial.reason = state, value, std, reason
+
+    def _rank(self, trial: Trial, best: dict[bool, Trial]) -> None:
+        leader = best.setdefault(trial.outside, trial)
+        if (self.reward(trial), -trial.id) > (self.reward(leader), -leader.id):
+            best[trial.outside] = trial

@@ -1,0 +1,70 @@
+"""What a study reports: trials and recommendations."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from bayesopt_kit.space import Params
+
+State = Literal["pending", "done", "failed", "stopped", "interrupted", "retracted"]
+
+
+class Revision(NamedTuple):
+    """An outcome that a trial had before it was corrected or retracted."""
+
+    state: State
+    value: float | None
+
+
+@dataclass(slots=True, repr=False)
+class Trial:
+    """A point and what became of it. The optimizer keeps it up to date; treat it as read-only.
+
+    Attributes:
+        origin: Why the point was proposed, or `"added"`.
+        value: The result. Only a trial that is done has one.
+        std: The result's standard deviation, if it was told.
+        reason: Why the trial failed or was interrupted.
+        outside: Whether an added point lies outside the space.
+        revisions: Its earlier outcomes, oldest first.
+    """
+
+    id: int
+    _params: Params
+    origin: str
+    state: State = "pending"
+    value: float | None = None
+    std: float | None = None
+    reason: str | None = None
+    outside: bool = False
+    revisions: tuple[Revision, ...] = ()
+
+    @property
+    def params(self) -> Params:
+        """A copy, so that an objective may change it without touching the record."""
+        return self._params.copy()
+
+    def same_point(self, other: "Trial") -> bool:
+        """Holds for a copy from another process too, whose objects need not compare equal."""
+        return self._params.keys() == other._params.keys() and all(
+            repr(value) == repr(other._params[name])
+            for name, value in self._params.items()
+            if isinstance(value, str | int | float)
+        )
+
+    def __hash__(self) -> int:
+        return self.id
+
+    def __repr__(self) -> str:
+        return (
+            f"Trial(id={self.id}, params={self._params}, value={self.value}, "
+            f"state={self.state!r}, origin={self.origin!r})"
+        )
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """The point to use, with the estimate of its true value in the user's units."""
+
+    params: Params
+    mean: float
+    std: float
