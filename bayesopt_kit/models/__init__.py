@@ -1,0 +1,1 @@
+"""Models of the objective. Importing this package loads torch."""
