@@ -4,9 +4,12 @@ import os
 import socket
 from functools import cache
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import psutil
+
+# The calls of `minimize` that are under way in this process.
+active_runs: set[str] = set()
 
 
 class Holder(TypedDict):
@@ -19,17 +22,32 @@ class Lease(TypedDict):
     seconds: float
     expires: float
     holder: Holder
+    run: NotRequired[str]  # The call of `minimize` that took it.
 
 
-def new_lease(seconds: float, now: float) -> Lease:
-    return {"seconds": seconds, "expires": now + seconds, "holder": _holder(os.getpid())}
+def new_lease(seconds: float, now: float, run: str | None = None) -> Lease:
+    lease: Lease = {"seconds": seconds, "expires": now + seconds, "holder": _holder(os.getpid())}
+    if run is not None:
+        lease["run"] = run
+    return lease
+
+
+def is_local(lease: Lease) -> bool:
+    return lease["holder"]["machine"] == _machine()
 
 
 def why_lapsed(lease: Lease, now: float) -> str | None:
     """`None` while the lease holds. A death on this machine is seen without waiting."""
     holder = lease["holder"]
-    if holder["machine"] == _machine() and not _is_running(holder):
-        return f"its process ({holder['pid']}) has ended"
+    if "run" in lease and holder == _holder(os.getpid()):
+        return None if lease["run"] in active_runs else "its run has ended"
+    if is_local(lease):
+        status = _status(holder)
+        if status in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE):
+            return f"its process ({holder['pid']}) has ended"
+        # A live run is late to renew if its objective holds the GIL, or the machine has slept.
+        if "run" in lease and status != psutil.STATUS_STOPPED:
+            return None
     if lease["expires"] < now:
         return f"its lease of {lease['seconds']:g} s lapsed"
     return None
@@ -42,9 +60,12 @@ def _holder(pid: int) -> Holder:
 
 @cache
 def _machine() -> str:
-    # Containers can share a host name and yet number their processes apart.
-    namespace = Path("/proc/self/ns/pid")
-    return socket.gethostname() + (f"/{namespace.stat().st_ino}" if namespace.exists() else "")
+    """Equal for two processes only if they see the same process ids."""
+    # Cloned machines share a host name, and a machine's containers share its boot.
+    boot, namespace = Path("/proc/sys/kernel/random/boot_id"), Path("/proc/self/ns/pid")
+    if not (boot.exists() and namespace.exists()):
+        return socket.gethostname()
+    return f"{socket.gethostname()}/{boot.read_text()[:8]}/{namespace.stat().st_ino}"
 
 
 def _started(process: psutil.Process) -> float:
@@ -52,12 +73,12 @@ def _started(process: psutil.Process) -> float:
     return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0.0)
 
 
-def _is_running(holder: Holder) -> bool:
+def _status(holder: Holder) -> str:
     try:
         process = psutil.Process(holder["pid"])
         same = abs(_started(process) - holder["started"]) < 1
-        return same and process.status() != psutil.STATUS_ZOMBIE
+        return process.status() if same else psutil.STATUS_DEAD
     except psutil.NoSuchProcess:
-        return False
+        return psutil.STATUS_DEAD
     except psutil.AccessDenied:
-        return True
+        return psutil.STATUS_RUNNING

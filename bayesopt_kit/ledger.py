@@ -21,7 +21,7 @@ class Ledger:
         asked: How many asked trials are in each state.
         leases: Those of pending trials, by id.
         retries: The interrupted trials that wait to be offered again, by id.
-        attempts: For a retry, how often its point has been handed out.
+        attempts: For a retry, how often its point has been handed out, less excused tries.
     """
 
     def __init__(self, space: Space, direction: str) -> None:
@@ -81,8 +81,12 @@ class Ledger:
             self._settle(trial, "interrupted", reason=event["reason"])
             if event["retry"]:
                 self.retries[trial.id] = trial
+            if event.get("excused"):
+                self.attempts[trial.id] = self.attempts.get(trial.id, 1) - 1
         elif kind == "renew":
             self.leases[trial.id] = event["lease"]
+        else:
+            raise LookupError(f"unknown kind of event: {kind}")
         return trial
 
     def _open(self, event: Event) -> Trial:

@@ -4,6 +4,7 @@ import math
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from bayesopt_kit.checks import as_finite, as_integer, as_number, as_positive
@@ -114,13 +115,17 @@ class Optimizer(Study):
         with self._writing():
             known = self._find(trial)
             if (lease := self._ledger.leases.get(known.id)) is not None:
-                renewed = lease | new_lease(lease["seconds"], self._now())
+                renewed = new_lease(lease["seconds"], self._now(), lease.get("run"))
                 self._record({"kind": "renew", "id": known.id, "lease": renewed})
 
     @property
     def trials(self) -> list[Trial]:
+        """Every trial. One whose lease has lapsed shows as interrupted before an ask records it."""
         with self._reading():
-            return list(self._ledger.trials.values())
+            trials = self._ledger.trials.copy()
+            for trial_id, reason in self._lapsed().items():
+                trials[trial_id] = replace(trials[trial_id], state="interrupted", reason=reason)
+            return list(trials.values())
 
     @property
     def best(self) -> Trial:
@@ -153,28 +158,33 @@ class Optimizer(Study):
     def _next_point(self) -> Event:
         for lost in self._ledger.retries.values():
             return {"params": lost.params, "origin": f"retry of {lost.id}", "retry_of": lost.id}
+        self._check_options_restored()
         return self._propose()
 
-    def _hand_out(self, point: Event, lease: float | None) -> Trial:
+    def _hand_out(self, point: Event, lease: float | None, run: str | None = None) -> Trial:
         trial_id = self._ledger.next_id
         event = {"kind": "ask", "id": trial_id, **point}
         if lease is not None:
-            event["lease"] = new_lease(lease, self._now())
+            event["lease"] = new_lease(lease, self._now(), run)
         self._record(event)
         return self._ledger.trials[trial_id]
 
+    def _lapsed(self) -> dict[int, str]:
+        """The pending trials whose leases have lapsed, each with the reason."""
+        leases = self._ledger.leases
+        now = self._now() if leases else 0.0
+        return {key: why for key, lease in leases.items() if (why := why_lapsed(lease, now))}
+
     def _reclaim(self) -> None:
-        """Interrupt the trials whose leases have lapsed."""
-        if not self._ledger.leases:
-            return
-        now = self._now()
-        for trial_id, lease in list(self._ledger.leases.items()):
-            if reason := why_lapsed(lease, now):
+        if self._ledger.leases:
+            for trial_id, reason in self._lapsed().items():
                 self._interrupt(trial_id, reason)
 
-    def _interrupt(self, trial_id: int, reason: str) -> None:
-        retry = self._ledger.attempts.get(trial_id, 1) < MAX_ATTEMPTS
-        self._record({"kind": "interrupt", "id": trial_id, "reason": reason, "retry": retry})
+    def _interrupt(self, trial_id: int, reason: str, excused: bool = False) -> None:
+        """An `excused` try was not the point's fault, and does not count towards its cap."""
+        retry = excused or self._ledger.attempts.get(trial_id, 1) < MAX_ATTEMPTS
+        event = {"kind": "interrupt", "id": trial_id, "reason": reason, "retry": retry}
+        self._record(event | {"excused": excused})
 
     def _conclude(self, trial: Trial, outcome: Event) -> None:
         # A late result is still a result, so an interrupted trial takes one too.

@@ -1,15 +1,16 @@
 """A study's record: its definition, its ledger, and what a policy has learned from it."""
 
 import secrets
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from bayesopt_kit.checks import as_integer, check_option
-from bayesopt_kit.errors import StudyMismatch
+from bayesopt_kit.errors import InvalidInput, StudyMismatch
 from bayesopt_kit.ledger import Ledger
 from bayesopt_kit.space import Space, SpaceLike
 from bayesopt_kit.storage import Event, Replica, Storage, open_log
+from bayesopt_kit.storage.codec import check_storable, encode
 from bayesopt_kit.trial import Trial
 
 
@@ -36,13 +37,29 @@ class Study(Replica):
         self.direction = direction
         self._given_seed = None if seed is None else as_integer(seed, "seed", minimum=0)
         self.seed = secrets.randbits(63) if self._given_seed is None else self._given_seed
-        super().__init__(None if storage is None else open_log(storage, name))
-        if self._log is not None:
-            self._register()
+        self._missing_options: dict[str, str] = {}  # Those that `load` could not restore.
+        super().__init__()
+        if storage is not None:
+            self._open(storage, name)
+
+    @classmethod
+    def _rebuild(cls, space: Space, **settings: Any) -> Self:
+        """For `load`: a new one in memory, from `direction`, `seed` and the stored `_options`."""
+        return cls(space, **settings)
 
     def _options(self) -> dict[str, Any]:
-        """The policy's own arguments as plain data, from which `load` builds it again."""
+        """The policy's own arguments as plain data, from which `load` builds it again.
+
+        A function or an object is given as `{"unstored": "what it was"}`.
+        """
         return {}
+
+    def _check_options_restored(self) -> None:
+        for option, description in self._missing_options.items():
+            raise InvalidInput(
+                f"this study's {option} ({description}) could not be stored; "
+                f"give it again: load(storage, {option}=...)"
+            )
 
     def _observe(self, event: Event, trial: Trial | None) -> None:
         """Learn of an event, after the ledger has. A `"policy"` event has no trial."""
@@ -72,31 +89,37 @@ class Study(Replica):
             self._adopt(event)
         elif kind == "configure":
             self._configured = event
+        elif kind != "snapshot":
+            raise LookupError(f"unknown kind of event: {kind}")
         elif observe and self._is_own_snapshot(event):
             self._restore(event["state"])
 
     def _replay(self, events: list[Event]) -> None:
-        last_snapshot = max(
-            (i for i, e in enumerate(events) if self._is_own_snapshot(e)), default=0
-        )
+        last_snapshot = 0
+        for index, event in enumerate(events):
+            if event["kind"] == "configure" and self._given_seed is None:
+                self.seed = event["seed"]
+            elif self._is_own_snapshot(event):
+                last_snapshot = index
         for index, event in enumerate(events):
             self._apply(event, observe=index >= last_snapshot)
 
     def _is_own_snapshot(self, event: Event) -> bool:
         return event["kind"] == "snapshot" and event["optimizer"] == self.policy
 
-    def _register(self) -> None:
-        """Write the definition and the settings, unless the log already has them."""
-        with self._reading():
-            if not self._unwritten():
-                return
-        with self._writing():
-            for event in self._unwritten():
-                self._record(event)
+    def _open(self, storage: Storage, name: str | None) -> None:
+        """Read the log, and write the definition and the settings unless it has them."""
+        for axis in self.space.axes:
+            for value in axis.describe().get("values", ()):
+                check_storable(value, axis.label)
+        log = open_log(storage, name)
+        self._attach(log, log.read(0))
+        if self._unwritten():
+            with self._writing():
+                for event in self._unwritten():
+                    self._record(event)
 
     def _unwritten(self) -> list[Event]:
-        if self._configured is not None and self._given_seed is None:
-            self.seed = self._configured["seed"]
         configure = {
             "kind": "configure",
             "optimizer": self.policy,
@@ -106,7 +129,7 @@ class Study(Replica):
         if self._configured is None:
             create = {"kind": "create", "space": self.space.describe(), "direction": self.direction}
             return [create, configure]
-        return [] if configure == self._configured else [configure]
+        return [] if encode(configure) == encode(self._configured) else [configure]
 
     def _adopt(self, create: Event) -> None:
         """Take the stored space, so that the order of a declaration cannot change the search."""

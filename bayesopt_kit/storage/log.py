@@ -11,6 +11,8 @@ Storage = str | os.PathLike[str]
 class Log(Protocol):
     """One study's events, numbered from 0 without gaps."""
 
+    label: str  # Says where it is, for messages.
+
     def read(self, start: int) -> list[Event]:
         """The events from `start` on. Sequences come back as tuples."""
 

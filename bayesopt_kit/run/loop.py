@@ -1,0 +1,132 @@
+"""The loop that keeps workers busy and records what they find."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import TypeVar
+
+from bayesopt_kit.errors import ConflictingResult, StorageError
+from bayesopt_kit.run.claims import Claims, logger
+from bayesopt_kit.run.outcome import Failure, Interruption, Outcome
+from bayesopt_kit.run.progress import Progress
+from bayesopt_kit.run.workers import Workers
+from bayesopt_kit.storage.signals import ctrl_c_deferred
+
+T = TypeVar("T")
+
+OPENING_FAILURES = 5
+POLL_SECONDS = 0.5
+# Storage that fails is tried for as long as the run has lasted, within these bounds.
+MIN_PATIENCE, MAX_PATIENCE = 5.0, 3600.0
+
+
+class Loop:
+    def __init__(self, claims: Claims, workers: Workers, timeout: float) -> None:
+        self._claims = claims
+        self._study = claims.study
+        self._workers = workers
+        self._started = time.monotonic()
+        self._deadline = self._started + timeout
+        self._opening_failures: list[Failure] = []
+        self._objective_works = False
+
+    def run(self, show_progress: bool | None) -> None:
+        try:
+            with (
+                self._claims,
+                closing(self._workers),
+                closing(Progress(self._claims, show_progress)) as progress,
+            ):
+                try:
+                    while self._step():
+                        progress.update()
+                finally:
+                    self._salvage()
+        except KeyboardInterrupt:
+            logger.warning("stopped by Ctrl-C, with %d trials finished", self._claims.finished)
+            return
+        if self._opening_failures and not self._study._ledger.asked["done"]:
+            self._give_up()
+
+    def _step(self) -> bool:
+        """Fill the free workers and record the next outcomes. False once nothing is left."""
+        workers = self._workers
+        while len(workers.running) < workers.width and self._has_time():
+            trial = self._patiently(partial(self._claims.next, workers.running), "a new trial")
+            if trial is None:
+                break
+            with ctrl_c_deferred():
+                workers.start(trial)
+        if not workers.running:
+            if waiting := self._has_time() and self._claims.others_in_doubt():
+                time.sleep(POLL_SECONDS)
+            return waiting
+        workers.wait()
+        for trial_id, outcome in workers.finished().items():
+            self._note(trial_id, outcome)
+            self._patiently(partial(self._record, trial_id, outcome), _name(trial_id, outcome))
+        if len(self._opening_failures) >= OPENING_FAILURES:
+            self._give_up()
+        return True
+
+    def _has_time(self) -> bool:
+        return time.monotonic() < self._deadline
+
+    def _note(self, trial_id: int, outcome: Outcome) -> None:
+        if isinstance(outcome, Failure):
+            if isinstance(outcome.error, KeyboardInterrupt):
+                raise KeyboardInterrupt
+            logger.warning("trial %d failed: %s", trial_id, outcome.summary)
+            if not self._objective_works:
+                self._opening_failures.append(outcome)
+        elif not isinstance(outcome, Interruption):
+            self._objective_works = True
+            self._opening_failures.clear()
+
+    def _record(self, trial_id: int, outcome: Outcome) -> None:
+        try:
+            if isinstance(outcome, Interruption):
+                self._claims.give_back(trial_id, outcome.reason)
+            elif isinstance(outcome, Failure):
+                self._study.fail(trial_id, outcome.reason)
+            else:
+                self._study.tell(trial_id, outcome)
+        except ConflictingResult as conflict:  # Someone settled the trial while it ran.
+            logger.warning("%s", conflict)
+        self._workers.forget(trial_id)
+
+    def _salvage(self) -> None:
+        """When the run ends early, keep the results that have come in."""
+        for trial_id, outcome in self._workers.finished().items():
+            if isinstance(outcome, float):
+                try:
+                    self._record(trial_id, outcome)
+                except StorageError as error:
+                    logger.error("could not store %s: %s", _name(trial_id, outcome), error)
+
+    def _give_up(self) -> None:
+        error = self._opening_failures[0].error
+        error.add_note(f"The first {len(self._opening_failures)} trial(s) of this run all failed.")
+        raise error
+
+    def _patiently(self, write: Callable[[], T], what: str) -> T:
+        """Outlast a spell in which the storage is unreachable or full."""
+        now = time.monotonic()
+        give_up_at = now + min(max(now - self._started, MIN_PATIENCE), MAX_PATIENCE)
+        pause = 0.1
+        while True:
+            try:
+                with ctrl_c_deferred():
+                    return write()
+            except StorageError as error:
+                if time.monotonic() >= give_up_at:
+                    raise StorageError(f"could not store {what}: {error}") from None
+                logger.warning("could not store %s, and will try again: %s", what, error)
+            time.sleep(pause)
+            pause = min(2 * pause, 30.0)
+
+
+def _name(trial_id: int, outcome: Outcome) -> str:
+    what = f"result {outcome!r}" if isinstance(outcome, float) else "outcome"
+    return f"the {what} of trial {trial_id}"
