@@ -2,8 +2,8 @@
 
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar
 
 from sqlalchemy import Dialect
@@ -21,15 +21,16 @@ class Database(ABC):
     """
 
     dialect: ClassVar[Dialect]
-    driver_error: ClassVar[type[Exception]]
+    driver_errors: ClassVar[tuple[type[Exception], ...]]
     label: str  # Names the database in messages, without any password.
 
     _cursor: Any = None
+    _disconnect: Callable[[], object] | None = None
     _in_transaction = False
 
     @abstractmethod
-    def _connect(self) -> Any:
-        """A driver's connection, in autocommit mode."""
+    def _connect(self, cleanup: ExitStack) -> Any:
+        """A driver's connection in autocommit mode, which `cleanup` will close."""
 
     @abstractmethod
     def _begin(self, key: int) -> None:
@@ -53,7 +54,7 @@ class Database(ABC):
                 cursor = self._cursor or self._open()
                 (cursor.executemany if many else cursor.execute)(sql, values)
                 return cursor.fetchall() if cursor.description else []
-            except self.driver_error as error:
+            except self.driver_errors as error:
                 attempt += 1
                 if not self._should_retry(error, attempt):
                     self.close()
@@ -62,28 +63,32 @@ class Database(ABC):
 
     @contextmanager
     def transaction(self, key: int) -> Iterator[None]:
+        """Keep out other transactions with this key. The block must end with `commit`."""
         try:
             self._begin(key)
             self._in_transaction = True
             yield
-            self.run("COMMIT")
         except BaseException:
             self.close()  # Rolls back, whatever state the connection was left in.
             raise
         finally:
             self._in_transaction = False
 
+    def commit(self, durable: bool) -> None:
+        """A commit that is not `durable` survives a crash, but need not survive a power cut."""
+        self.run("COMMIT")
+
     def close(self) -> None:
-        if self._cursor is not None:
-            self._cursor = None
+        self._cursor = None
+        if self._disconnect is not None:
             self._disconnect()
 
     def _open(self) -> Any:
         if self._in_transaction:
             raise StorageError(f"{self.label}: the connection was lost during a write")
-        connection = self._connect()
-        self._disconnect = weakref.finalize(self, connection.close)
-        self._cursor = connection.cursor()
+        cleanup = ExitStack()
+        self._disconnect = weakref.finalize(self, cleanup.close)
+        self._cursor = self._connect(cleanup).cursor()
         return self._cursor
 
     def _explain(self, error: Any) -> str:

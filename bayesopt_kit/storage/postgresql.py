@@ -1,5 +1,6 @@
 """Studies on a PostgreSQL server, for workers on many machines."""
 
+from contextlib import ExitStack
 from typing import Any
 
 from sqlalchemy import URL
@@ -32,7 +33,7 @@ SERVER_SETTINGS = """
 
 class Postgresql(Database):
     dialect = PGDialect_psycopg(paramstyle="pyformat")
-    driver_error = psycopg.Error
+    driver_errors = (psycopg.Error,)
 
     def __init__(self, url: URL) -> None:
         self._url = url
@@ -46,9 +47,10 @@ class Postgresql(Database):
     def now(self) -> float:
         return self.run("SELECT date_part('epoch', clock_timestamp())")[0][0]
 
-    def _connect(self) -> Any:
+    def _connect(self, cleanup: ExitStack) -> Any:
         _, arguments = self.dialect.create_connect_args(self._url)
         connection = psycopg.connect(autocommit=True, **(CLIENT_SETTINGS | arguments))
+        cleanup.callback(connection.close)
         connection.execute(SERVER_SETTINGS)
         return connection
 

@@ -19,6 +19,8 @@ FORMAT = 1
 DEFAULT_NAME = "default"
 MAX_NAME_LENGTH = 500
 CREATION_LOCK = 0x626B6974
+# These need not wait for the disk: the next result takes them there.
+UNSYNCED_KINDS = ("ask", "renew")
 
 _schema = sa.MetaData()
 STUDIES = sa.Table(
@@ -64,6 +66,7 @@ class SqlLog:
             for purpose, statement in STATEMENTS.items()
         }
         self._unsent: list[dict[str, Any]] = []
+        self._holds_result = False
         try:
             self._study = self._find_or_create(name or DEFAULT_NAME) if create else self._find(name)
         except BaseException:
@@ -83,15 +86,18 @@ class SqlLog:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        self._unsent = []
+        self._unsent, self._holds_result = [], False
         with self._database.transaction(self._study):
             yield
             if self._unsent:
                 self._database.run(self._sql["append"], self._unsent, many=True)
+            # With nothing to write, this may be a tell that repeats one whose commit is in doubt.
+            self._database.commit(durable=self._holds_result or not self._unsent)
 
     def append(self, position: int, event: Event) -> None:
         row = {"study": self._study, "position": position, "format": FORMAT, "time": time.time()}
         self._unsent.append(row | {"event": encode(event)})
+        self._holds_result |= event["kind"] not in UNSYNCED_KINDS
 
     def now(self) -> float:
         return self._database.now()
@@ -136,4 +142,5 @@ class SqlLog:
                     # A random id, so that no handle takes a later study of this name for its own.
                     study = {"id": secrets.randbits(47), "name": name}
                     self._database.run(self._sql["add study"], study)
+                self._database.commit(durable=True)
         return self._find(name)

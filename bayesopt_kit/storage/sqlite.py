@@ -1,42 +1,41 @@
-"""A study in a local file.
+"""A study in a file, with SQLite's rollback journal, which works wherever file locks do."""
 
-It uses SQLite's rollback journal, not its write-ahead log. The file alone then holds every
-commit, can be read from a read-only folder, and has no locks to lose between transactions.
-"""
-
+import os
 import sqlite3
 import time
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy.dialects import sqlite
 
 from bayesopt_kit.errors import StorageError
-from bayesopt_kit.storage.database import Database
+from bayesopt_kit.storage.database import Database, Row
 
 # SQLite waits ever longer between tries for a lock, which starves whoever came first, and is
 # deaf to Ctrl-C meanwhile. So it gets only a short wait, many times over.
 BUSY_SECONDS = 0.05
 BUSY_ATTEMPTS = 12_000
 
+EXPLANATIONS = {
+    "SQLITE_NOTADB": "the file is not a study",
+    "SQLITE_CORRUPT": "the file is damaged",
+    "SQLITE_READONLY": "the file or its folder is read-only",
+    "SQLITE_CANTOPEN": "the file cannot be opened; it may have been deleted, or access denied",
+    "SQLITE_READONLY_DBMOVED": "the file was moved or deleted while the study was open",
+    "SQLITE_IOERR_WRITE": "the file cannot be written; the disk or a quota may be full",
+    "SQLITE_IOERR_SHMSIZE": "the file cannot be opened; the disk or a quota may be full",
+}
+
 
 class Sqlite(Database):
     dialect = sqlite.dialect(paramstyle="named")
-    driver_error = sqlite3.Error
+    driver_errors = (sqlite3.Error, OSError)
 
-    def __init__(self, path: str, create: bool) -> None:
-        self._path = Path(path).expanduser().resolve()
-        self.label = str(self._path)
-        if self._path.is_dir():
-            raise StorageError(f"{self.label} is a folder; name a file in it")
-        if not self._path.parent.is_dir():
-            raise StorageError(f"{self.label}: its folder does not exist")
-        if not (create or self._path.exists()):
-            raise StorageError(f"{self.label} does not exist")
-        # SQLite would take a file of one byte for an empty one, and overwrite it.
-        if self._path.exists() and self._path.stat().st_size == 1:
-            raise StorageError(f"{self.label} is not a study")
+    def __init__(self, path: Path, create: bool) -> None:
+        self._path = path
         self._may_create = create
+        self.label = str(path)
 
     def has_table(self, name: str) -> bool:
         tables = self.run("SELECT name FROM sqlite_master")
@@ -47,37 +46,55 @@ class Sqlite(Database):
     def now(self) -> float:
         return time.time()
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self, cleanup: ExitStack) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            f"{self._path.as_uri()}?mode={'rwc' if self._may_create else 'rw'}",
+            f"{self._path.as_uri()}?{self._mode()}",
             uri=True,
             timeout=BUSY_SECONDS,
             isolation_level=None,
             check_same_thread=False,
         )
         self._may_create = False  # A file that vanishes later must not come back empty.
-        self._tuned = False
-        return connection
+        self._ready_to_write = False
+        return cleanup.enter_context(closing(connection))
+
+    def _mode(self) -> str:
+        return "mode=rwc" if self._may_create else "mode=rw"
 
     def _begin(self, key: int) -> None:
-        if self._cursor is None or not self._tuned:
-            self.run("PRAGMA synchronous = FULL")
-            self.run("PRAGMA journal_mode = PERSIST")
-            self._tuned = True
+        if self._cursor is None or not self._ready_to_write:
+            self._prepare_to_write()
+            self._ready_to_write = True
         self.run("BEGIN IMMEDIATE")
 
+    def _prepare_to_write(self) -> None:
+        self.run("PRAGMA journal_mode = DELETE")
+        self.run("PRAGMA synchronous = EXTRA")
+
     def _should_retry(self, error: Any, attempt: int) -> bool:
-        return _code(error) == "SQLITE_BUSY" and attempt < BUSY_ATTEMPTS
+        return _code(error).startswith("SQLITE_BUSY") and attempt < BUSY_ATTEMPTS
 
     def _explain(self, error: Any) -> str:
-        if _code(error) == "SQLITE_NOTADB":
-            return "the file is not a study"
-        if _code(error) == "SQLITE_READONLY_DBMOVED":
-            return "the file was moved or deleted while the study was open"
-        if _code(error) == "SQLITE_IOERR_WRITE":
-            return "the file cannot be written; the disk or a quota may be full"
-        return str(error)
+        return EXPLANATIONS.get(_code(error), str(error))
+
+    def _beside(self, suffix: str) -> Path:
+        return Path(f"{self._path}-{suffix}")
 
 
-def _code(error: sqlite3.Error) -> str | None:
-    return getattr(error, "sqlite_errorname", None)
+class ReadOnlySqlite(Sqlite):
+    """Leaves the file as it is, and makes none beside it."""
+
+    def run(self, sql: str, values: Any = (), many: bool = False) -> list[Row]:
+        with closing(self):  # An immutable connection would not see what its owner writes later.
+            return super().run(sql, values, many)
+
+    def _mode(self) -> str:
+        in_use = any(os.path.exists(self._beside(suffix)) for suffix in ("wal", "journal"))
+        return "mode=ro" if in_use else "mode=ro&immutable=1"
+
+    def _begin(self, key: int) -> None:
+        raise StorageError(f"{self.label}: {EXPLANATIONS['SQLITE_READONLY']}")
+
+
+def _code(error: Exception) -> str:
+    return getattr(error, "sqlite_errorname", "")
