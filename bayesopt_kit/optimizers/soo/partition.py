@@ -1,0 +1,61 @@
+"""How the unit cube is cut into thirds.
+
+All cells of one depth are cut along the same axis, so a depth and any point inside name a cell.
+"""
+
+import math
+
+from bayesopt_kit.space import Params, Space
+from bayesopt_kit.space.axes import Axis
+
+# One more cut would make cells narrower than the spacing of floats below 1.
+MAX_CUTS = 33
+
+
+class Partition:
+    """Cuts the axes in turn, which is always along a widest side, while they hold values to part.
+
+    Attributes:
+        depth: That of the cells which cannot be split.
+    """
+
+    def __init__(self, space: Space) -> None:
+        limits = [(axis, _cuts_to_part_values(axis)) for axis in space.free]
+        self._cuts = [
+            (axis, 3**cut)
+            for cut in range(1, MAX_CUTS + 1)
+            for axis, limit in limits
+            if cut <= limit
+        ]
+        self.depth = len(self._cuts)
+
+    def split(self, params: Params, depth: int) -> list[Params]:
+        """A point in each third of a cell, in order, but for thirds that hold no value.
+
+        `params` itself stands for the third that it lies in; the others get their centres.
+        """
+        axis, slices = self._cuts[depth]
+        own = _slice_at(axis.position(params[axis.name]), slices)
+        first = own - own % 3
+        thirds = []
+        for index in range(first, first + 3):
+            if index == own:
+                thirds.append(params)
+                continue
+            value = axis.value_at((index + 0.5) / slices)
+            if _slice_at(axis.position(value), slices) == index:
+                thirds.append(params | {axis.name: value})
+        return thirds
+
+
+def _slice_at(position: float, slices: int) -> int:
+    return min(int(position * slices), slices - 1)
+
+
+def _cuts_to_part_values(axis: Axis) -> int:
+    if axis.size == math.inf:
+        return MAX_CUTS
+    # On a log scale the top two values are the closest.
+    top = int(axis.size) - 1
+    gap = axis.position(axis.nth(top)) - axis.position(axis.nth(top - 1))
+    return next((cuts for cuts in range(1, MAX_CUTS) if gap * 3**cuts > 1 - 1e-9), MAX_CUTS)
