@@ -22,6 +22,7 @@ class Claims:
     def __init__(self, study: Optimizer, budget: float, lease: float) -> None:
         self.study = study
         self.budget = budget
+        self.exhausted: str | None = None  # Says so, once the space is used up.
         self._lease = lease
         self._run = secrets.token_hex(6)
         self._ended = threading.Event()
@@ -68,7 +69,7 @@ class Claims:
             try:
                 return study._hand_out(study._next_point(), self._lease, self._run)
             except SpaceExhausted as exhausted:
-                logger.info("%s", exhausted)
+                self.exhausted = str(exhausted)
                 return None
 
     def give_back(self, trial_id: int, reason: str) -> None:

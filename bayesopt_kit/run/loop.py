@@ -15,7 +15,7 @@ from bayesopt_kit.storage.signals import ctrl_c_deferred
 
 T = TypeVar("T")
 
-OPENING_FAILURES = 5
+OPENING_TRIALS = 5
 POLL_SECONDS = 0.5
 # Storage that fails is tried for as long as the run has lasted, within these bounds.
 MIN_PATIENCE, MAX_PATIENCE = 5.0, 3600.0
@@ -28,8 +28,8 @@ class Loop:
         self._workers = workers
         self._started = time.monotonic()
         self._deadline = self._started + timeout
-        self._opening_failures: list[Failure] = []
-        self._objective_works = False
+        # The first trials to start. Those to finish first would be the ones that fail fastest.
+        self._opening: dict[int, Outcome | None] = {}
 
     def run(self, show_progress: bool | None) -> None:
         try:
@@ -46,8 +46,10 @@ class Loop:
         except KeyboardInterrupt:
             logger.warning("stopped by Ctrl-C, with %d trials finished", self._claims.finished)
             return
-        if self._opening_failures and not self._study._ledger.asked["done"]:
-            self._give_up()
+        if self._opening and not self._study._ledger.asked["done"]:
+            self._raise_if_all_failed()
+        if self._claims.exhausted:
+            logger.warning("nothing is left to run: %s", self._claims.exhausted)
 
     def _step(self) -> bool:
         """Fill the free workers and record the next outcomes. False once nothing is left."""
@@ -58,6 +60,8 @@ class Loop:
                 break
             with ctrl_c_deferred():
                 workers.start(trial)
+            if len(self._opening) < OPENING_TRIALS:
+                self._opening[trial.id] = None
         if not workers.running:
             if waiting := self._has_time() and self._claims.others_in_doubt():
                 time.sleep(POLL_SECONDS)
@@ -66,8 +70,8 @@ class Loop:
         for trial_id, outcome in workers.finished().items():
             self._note(trial_id, outcome)
             self._patiently(partial(self._record, trial_id, outcome), _name(trial_id, outcome))
-        if len(self._opening_failures) >= OPENING_FAILURES:
-            self._give_up()
+        if len(self._opening) == OPENING_TRIALS:
+            self._raise_if_all_failed()
         return True
 
     def _has_time(self) -> bool:
@@ -78,11 +82,10 @@ class Loop:
             if isinstance(outcome.error, KeyboardInterrupt):
                 raise KeyboardInterrupt
             logger.warning("trial %d failed: %s", trial_id, outcome.summary)
-            if not self._objective_works:
-                self._opening_failures.append(outcome)
-        elif not isinstance(outcome, Interruption):
-            self._objective_works = True
-            self._opening_failures.clear()
+        if isinstance(outcome, Interruption):
+            self._opening.pop(trial_id, None)
+        elif trial_id in self._opening:
+            self._opening[trial_id] = outcome
 
     def _record(self, trial_id: int, outcome: Outcome) -> None:
         try:
@@ -105,10 +108,11 @@ class Loop:
                 except StorageError as error:
                     logger.error("could not store %s: %s", _name(trial_id, outcome), error)
 
-    def _give_up(self) -> None:
-        error = self._opening_failures[0].error
-        error.add_note(f"The first {len(self._opening_failures)} trial(s) of this run all failed.")
-        raise error
+    def _raise_if_all_failed(self) -> None:
+        errors = [o.error for o in self._opening.values() if isinstance(o, Failure)]
+        if len(errors) == len(self._opening):
+            errors[0].add_note(f"The first {len(errors)} trial(s) of this run all failed.")
+            raise errors[0]
 
     def _patiently(self, write: Callable[[], T], what: str) -> T:
         """Outlast a spell in which the storage is unreachable or full."""

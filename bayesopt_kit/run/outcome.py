@@ -19,7 +19,13 @@ class Failure:
 
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
-        return cls(error, "".join(traceback.format_exception(error)))
+        reason = "".join(traceback.format_exception(error))
+        # Its frames would keep the failed trial's memory, a GPU's too, from the next trial.
+        link: BaseException | None = error
+        while link is not None:
+            traceback.clear_frames(link.__traceback__)
+            link = link.__context__
+        return cls(error, reason)
 
     @property
     def summary(self) -> str:

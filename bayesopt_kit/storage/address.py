@@ -19,7 +19,7 @@ EXPECTED = (
     "storage must be a file's path, or a URL such as postgresql://user:password@host/database"
 )
 # Mistyped addresses too, which as file names would put a password on show.
-ADDRESS = re.compile(r"://|^\s*(postgres(ql)?|sqlite)(\+\w+)?:|(^|\s)password\s*=", re.I)
+ADDRESS = re.compile(r"://|^[\w+]{2,}:/|^\s*(postgres|sqlite)[\w+]*:|(^|\s)password\s*=", re.I)
 LOCAL_FILE_SYSTEMS = {"btrfs", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
 
 

@@ -40,6 +40,7 @@ class Sqlite(Database):
     def has_table(self, name: str) -> bool:
         tables = self.run("SELECT name FROM sqlite_master")
         if tables and (name,) not in tables:
+            self._close_without_checkpoint()
             raise StorageError(f"{self.label} is not a study, but another program's database")
         return bool(tables)
 
@@ -76,6 +77,13 @@ class Sqlite(Database):
 
     def _explain(self, error: Any) -> str:
         return EXPLANATIONS.get(_code(error), str(error))
+
+    def _close_without_checkpoint(self) -> None:
+        """The last connection to close moves a write-ahead log into the file, if it may write."""
+        if self._beside("wal").exists() and self._beside("wal").stat().st_size:
+            with closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as reader:
+                reader.execute("PRAGMA schema_version").fetchall()
+                self.close()
 
     def _beside(self, suffix: str) -> Path:
         return Path(f"{self._path}-{suffix}")
