@@ -89,12 +89,16 @@ class Ledger:
             raise LookupError(f"unknown kind of event: {kind}")
         return trial
 
-    def _open(self, event: Event) -> Trial:
+    def _new_trial(self, event: Event) -> Trial:
         trial = Trial(event["id"], event["params"], event.get("origin", ADDED))
+        trial.outside = event["kind"] == "add" and not self.space.contains(event["params"])
+        return trial
+
+    def _open(self, event: Event) -> Trial:
+        trial = self._new_trial(event)
         self.trials[trial.id] = trial
         self.next_id = trial.id + 1
         if event["kind"] == "add":
-            trial.outside = not self.space.contains(event["params"])
             return trial
         self.asked["pending"] += 1
         if "lease" in event:

@@ -57,9 +57,7 @@ class Optimizer(Study):
 
     def ask_batch(self, n: int, lease: float | None = None) -> list[Trial]:
         """`n` trials to run side by side, or as many as a finite space has left."""
-        count = as_integer(n, "the size of a batch", minimum=0)
-        if count > MAX_BATCH:
-            raise InvalidInput(f"a batch holds at most {MAX_BATCH:,} trials, got {count:,}")
+        count = batch_size(n)
         trials: list[Trial] = []
         self._prepare()
         with self._writing():
@@ -75,7 +73,7 @@ class Optimizer(Study):
         """Record a result; NaN and ±inf record a failure. Telling it again does nothing."""
         with self._writing():
             known = self._find(trial)
-            self._conclude(known, _outcome(known.id, value, std))
+            self._conclude(known, outcome_of(known.id, value, std))
 
     def fail(self, trial: Trial | int, reason: object = "failed") -> None:
         with self._writing():
@@ -86,7 +84,7 @@ class Optimizer(Study):
         """Record a result from elsewhere. One outside the space is kept, marked `outside`."""
         with self._writing():
             trial_id = self._ledger.next_id
-            point, outcome = self.space.coerce(params), _outcome(trial_id, value, std)
+            point, outcome = self.space.coerce(params), outcome_of(trial_id, value, std)
             self._record({"kind": "add", "id": trial_id, "params": point})
             self._record(outcome)
             return self._ledger.trials[trial_id]
@@ -97,7 +95,7 @@ class Optimizer(Study):
             known = self._find(trial)
             if known.state in OPEN:
                 raise InvalidInput(f"trial {known.id} has no result to correct; use tell")
-            outcome = _outcome(known.id, value, known.std if std is None else std)
+            outcome = outcome_of(known.id, value, known.std if std is None else std)
             if outcome["kind"] == "fail":
                 raise InvalidInput(f"trial {known.id} cannot be corrected to {value}; use retract")
             if (outcome["value"], outcome.get("std")) != (known.value, known.std):
@@ -203,13 +201,23 @@ class Optimizer(Study):
         trial_id = trial.id if isinstance(trial, Trial) else as_integer(trial, "a trial's id")
         known = self._ledger.trials.get(trial_id)
         if known is None:
-            raise UnknownTrial(f"this study has no trial {trial_id}")
+            raise self._unknown(trial_id)
         if isinstance(trial, Trial) and trial is not known and not trial.same_point(known):
             raise UnknownTrial(f"trial {trial_id} is from another study: here it is {known.params}")
         return known
 
+    def _unknown(self, trial_id: int) -> UnknownTrial:
+        return UnknownTrial(f"this study has no trial {trial_id}")
 
-def _outcome(trial_id: int, value: Any, std: float | None) -> Event:
+
+def batch_size(n: int) -> int:
+    count = as_integer(n, "the size of a batch", minimum=0)
+    if count > MAX_BATCH:
+        raise InvalidInput(f"a batch holds at most {MAX_BATCH:,} trials, got {count:,}")
+    return count
+
+
+def outcome_of(trial_id: int, value: Any, std: float | None) -> Event:
     if type(value) is not float:
         value = float(as_number(value, f"the result of trial {trial_id}"))
     if not math.isfinite(value):

@@ -119,15 +119,20 @@ class Study(Replica):
                 for event in self._unwritten():
                     self._record(event)
 
-    def _unwritten(self) -> list[Event]:
+    def _definition(self) -> list[Event]:
+        """The events that begin a log: the space, and the settings."""
+        create = {"kind": "create", "space": self.space.describe(), "direction": self.direction}
         configure = {
             "kind": "configure",
             "optimizer": self.policy,
             "options": self._options(),
             "seed": self.seed,
         }
+        return [create, configure]
+
+    def _unwritten(self) -> list[Event]:
+        create, configure = self._definition()
         if self._configured is None:
-            create = {"kind": "create", "space": self.space.describe(), "direction": self.direction}
             return [create, configure]
         return [] if encode(configure) == encode(self._configured) else [configure]
 

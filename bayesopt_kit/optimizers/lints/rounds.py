@@ -1,0 +1,67 @@
+"""A bandit's ledger, whose trials have contexts and may be forgotten once they are settled."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bayesopt_kit.ledger import ADDED, Ledger
+from bayesopt_kit.space import Space
+from bayesopt_kit.space.axes import Array
+from bayesopt_kit.storage import Event
+from bayesopt_kit.trial import Revision, Trial
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Round(Trial):
+    """A bandit's trial."""
+
+    _context: Array = field(kw_only=True)
+
+    @property
+    def context(self) -> Array:
+        """The chosen arm's context, with categories encoded. It is a copy."""
+        return self._context.copy()
+
+
+class RoundLedger(Ledger):
+    """Without `history`, it holds only the pending rounds."""
+
+    def __init__(self, space: Space, direction: str, history: bool) -> None:
+        super().__init__(space, direction)
+        self.history = history
+
+    def apply(self, event: Event) -> Trial:
+        trial = Ledger.apply(self, event)
+        if not self.history and trial.state != "pending":
+            del self.trials[trial.id]
+        return trial
+
+    def events(self) -> Iterator[Event]:
+        """Events that would make these rounds again."""
+        for trial in self.trials.values():
+            assert isinstance(trial, Round)
+            opening = {
+                "kind": "add" if trial.origin == ADDED else "ask",
+                "id": trial.id,
+                "params": trial._params,
+                "origin": trial.origin,
+                "context": trial._context.tolist(),
+            }
+            lease = self.leases.get(trial.id)
+            yield opening if lease is None else opening | {"lease": lease}
+            for state, value in (*trial.revisions, Revision(trial.state, trial.value)):
+                if state != "pending":
+                    yield {"id": trial.id} | _outcome(trial, state, value)
+
+    def _new_trial(self, event: Event) -> Trial:
+        context = np.asarray(event["context"], np.float64)
+        return Round(event["id"], event["params"], event.get("origin", ADDED), _context=context)
+
+
+def _outcome(trial: Trial, state: str, value: float | None) -> dict[str, Any]:
+    if state == "done":
+        return {"kind": "tell", "value": value, "std": trial.std}
+    kind = {"failed": "fail", "interrupted": "interrupt", "retracted": "retract"}[state]
+    return {"kind": kind, "reason": trial.reason, "retry": False}

@@ -1,0 +1,150 @@
+"""Thompson sampling: from the model's beliefs to choices, and to their probabilities."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
+from bayesopt_kit.models.linear_fit import Fit
+from bayesopt_kit.models.linear_weights import predict_many
+from bayesopt_kit.optimizers.lints.arms import Indices
+from bayesopt_kit.optimizers.lints.probabilities import chances_of_highest
+from bayesopt_kit.space.axes import Array
+
+# Every score keeps at least this much chance in it, so that ties fall at random.
+LEAST_EXPLORATION = 1e-9
+LEAST_VARIANCE = 1e-280
+SIMULATIONS = 2**14
+# With shared weights, the deviation of a score whose features the model has had to leave out.
+UNKNOWN_SCORE = 10.0
+
+
+class Sampler(ABC):
+    """Scores `k` arms under one fit.
+
+    A round's context is `(d,)` or `(k, d)`, and many rounds' have a leading `n`.
+
+    Attributes:
+        normals: How many standard normal numbers a round takes.
+    """
+
+    normals: int
+
+    def __init__(self, fit: Fit, arms: int, exploration: float, newcomers: Indices) -> None:
+        self.fit, self.arms, self.newcomers = fit, arms, newcomers
+        self.exploration = max(exploration, LEAST_EXPLORATION)
+
+    @abstractmethod
+    def draw(self, context: Array, features: Array, noise: Array) -> Array:
+        """One round's `(k,)` scores, from its `(normals,)` noise."""
+
+    @abstractmethod
+    def draw_many(self, contexts: Rows, blocks: Rows, noise: Rows, backend: Backend) -> Rows:
+        """`(n, k)` scores, with the weights' `blocks` already on the backend's device."""
+
+    @abstractmethod
+    def probabilities(self, context: Array, offered: Indices) -> Array: ...
+
+    def choose(
+        self, contexts: Rows, offered: Indices, rng: np.random.Generator, backend: Backend
+    ) -> Array:
+        """The index of each round's arm."""
+        chosen = np.empty(len(contexts), np.intp)
+        with backend.running():
+            blocks, among = backend.put(self.fit.weights.blocks), backend.put(offered)
+            for part in self._parts(len(contexts), backend):
+                rows = backend.put(contexts[part])
+                noise = backend.normal(rng, len(rows), self.normals)
+                scores = self.draw_many(rows, blocks, noise, backend)
+                chosen[part] = backend.get(scores[:, among].argmax(1))
+        return offered[chosen]
+
+    def predict(self, contexts: Array) -> tuple[Array, Array]:
+        """The expected rewards' means and standard deviations `(n, k)`, in the rewards' units."""
+        mean, variance = np.empty((2, len(contexts), self.arms))
+        for part in self._parts(len(contexts), NUMPY):
+            features = self.fit.features(contexts[part])
+            mean[part], variance[part] = predict_many(self.fit.weights.blocks, features)
+        unit = self.fit.scaling.reward_unit
+        return self.fit.scaling.reward_centre + unit * mean, unit * np.sqrt(variance)
+
+    def _parts(self, rounds: int, backend: Backend) -> list[slice]:
+        step = max(backend.chunk // (self.arms * self.fit.weights.blocks.shape[1]), 64)
+        return [slice(start, start + step) for start in range(0, rounds, step)]
+
+
+class SeparateSampler(Sampler):
+    """Each arm has its own weights, so its score is one independent normal number."""
+
+    @property
+    def normals(self) -> int:  # type: ignore[override]
+        return self.arms
+
+    def draw(self, context: Array, features: Array, noise: Array) -> Array:
+        mean, std = self._beliefs(features, *self.fit.weights.predict_one(features))
+        return mean + std * noise
+
+    def draw_many(self, contexts: Rows, blocks: Rows, noise: Rows, backend: Backend) -> Rows:
+        features = self.fit.features(contexts, backend)
+        mean, variance = predict_many(blocks, features, backend)
+        features = features[:, None] if features.ndim == 2 else features
+        mean, std = self._beliefs(features, mean, variance, backend)
+        return mean + std * noise
+
+    def probabilities(self, context: Array, offered: Indices) -> Array:
+        features = self.fit.features(context)
+        mean, std = self._beliefs(features, *self.fit.weights.predict_one(features))
+        return chances_of_highest(mean[offered], std[offered])
+
+    def _beliefs(
+        self, features: Rows, mean: Rows, variance: Rows, backend: Backend = NUMPY
+    ) -> tuple[Rows, Rows]:
+        if len(self.newcomers):
+            # As far as nothing is known of a newcomer here, it is taken to equal the leader.
+            new = backend.put(self.newcomers)
+            unknown = variance / (self.fit.weights.prior * (features * features).sum(-1))
+            lead = backend.library.amax(mean, -1)[..., None] - mean
+            mean[..., new] += (unknown * lead)[..., new]
+        return mean, self.exploration * (variance + LEAST_VARIANCE) ** 0.5
+
+
+class SharedSampler(Sampler):
+    """One draw of the weights scores every arm's row."""
+
+    @property
+    def normals(self) -> int:  # type: ignore[override]
+        return self.fit.weights.blocks.shape[2] + self.arms
+
+    def draw(self, context: Array, features: Array, noise: Array) -> Array:
+        return self._scores(context, features, self.fit.weights.blocks[0], noise, NUMPY)
+
+    def draw_many(self, contexts: Rows, blocks: Rows, noise: Rows, backend: Backend) -> Rows:
+        features = self.fit.features(contexts, backend)
+        return self._scores(contexts, features, blocks[0], noise, backend)
+
+    def probabilities(self, context: Array, offered: Indices) -> Array:
+        """Simulated, since the scores are correlated. Each arm starts with a token win."""
+        features, rng = self.fit.features(context), np.random.default_rng(0)
+        wins = np.full(len(offered), 1 / len(offered))
+        for _ in range(16):
+            noise = rng.standard_normal((SIMULATIONS // 32, self.normals))
+            for mirrored in (noise, -noise):
+                scores = self.draw(context, features, mirrored)
+                wins += np.bincount(scores[:, offered].argmax(1), minlength=len(offered))
+        return wins / wins.sum()
+
+    def predict(self, contexts: Array) -> tuple[Array, Array]:
+        alone = SeparateSampler(self.fit, 1, self.exploration, self.newcomers)
+        mean, std = alone.predict(contexts.reshape(len(contexts) * self.arms, contexts.shape[-1]))
+        return mean.reshape(-1, self.arms), std.reshape(-1, self.arms)
+
+    def _scores(
+        self, contexts: Rows, features: Rows, block: Rows, noise: Rows, backend: Backend
+    ) -> Rows:
+        common, own = noise[..., : -self.arms], noise[..., -self.arms :]
+        weights = block[-1] + self.exploration * (common @ block[:-1])
+        scores = (features @ weights[..., None])[..., 0]
+        scores += own * (1e-13 * abs(scores) + LEAST_VARIANCE)
+        if len(self.fit.dormant):
+            scores += own * self.fit.wakes(contexts, backend) * (self.exploration * UNKNOWN_SCORE)
+        return scores
