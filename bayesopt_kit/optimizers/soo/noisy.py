@@ -16,7 +16,7 @@ LARGEST_SCALE = 1e300
 class NoisyTree(Tree):
     """Ranks leaves by an optimistic bound, and measures one `repeats` times before splitting it.
 
-    Unless `textbook`, new leaves are measured at once, a sweep stays at a depth until it has
+    Unless `textbook`, every new leaf is measured at once, a sweep stays at a depth until it has
     split a leaf there, and the bound scales with the noise rather than with the range of results.
     """
 
@@ -29,6 +29,7 @@ class NoisyTree(Tree):
         self._scale = 0.0
         self._results = self._rescale_at = 0
         self._split_at: dict[Point, int] = {}  # The last depth at which each point's cell split.
+        self._needs: dict[Point, int] = {}  # The tries due before a split, where not `repeats`.
         super().__init__(points)
 
     def observe(self, point: Point, trial: Trial) -> None:
@@ -68,14 +69,14 @@ class NoisyTree(Tree):
         """Cells that cannot be split can still be measured."""
         return self._partition.depth + 1
 
-    def _score(self, point: Point, parent_loss: float) -> float:
+    def _score(self, point: Point, stand_in: float) -> float:
         if not point.tries:
             return -math.inf
-        loss = super()._score(point, parent_loss)
+        loss = super()._score(point, stand_in)
         return loss - self._scale * self._width / math.sqrt(point.tries)
 
     def _is_waiting(self, point: Point) -> bool:
-        return point.pending > 0 and point.tries >= self.repeats > point.results
+        return point.pending > 0 and point.tries >= self._need(point) > point.results
 
     def _request_first_try(self, point: Point) -> None:
         if not self._textbook:
@@ -83,21 +84,27 @@ class NoisyTree(Tree):
 
     def _visit(self, leaf: Leaf) -> None:
         point = leaf.point
-        if point.tries >= self.repeats:
+        if point.tries >= self._need(point):
             self._split_at[point] = leaf.depth
             if leaf.depth < self._partition.depth:
+                if not self._textbook:
+                    # Or a lucky mean would ride down the middle thirds unchallenged.
+                    self._needs[point] = point.tries + 1
                 super()._visit(leaf)
                 return
         elif not self._textbook:
             self._resume_at(leaf.depth)
         self._wanted.append((point, point.tries + 1))
 
+    def _need(self, point: Point) -> int:
+        return self._needs.get(point, self.repeats)
+
     def _rescale(self) -> None:
         self._scale = self._range() if self._textbook else self._noise()
         for heap in self._heaps:
             heap.clear()
         for leaf in list(self._leaves.values()):
-            self._place(leaf.point, leaf.birth, leaf.depth, leaf.parent_loss)
+            self._place(leaf.point, leaf.birth, leaf.depth, leaf.stand_in)
 
     def _known(self) -> list[Point]:
         return [point for point in self._points if point.results]
@@ -108,13 +115,12 @@ class NoisyTree(Tree):
 
     def _noise(self) -> float:
         """One result's deviation, pooled over the better half of points, where it matters."""
-        repeated = sorted((p for p in self._points if p.results > 1), key=lambda p: p.loss)
+        repeated = [point for point in self._points if point.results > 1]
         if not repeated:
             return self._range() / 2
-        # With results such as 0 or 1, the better half may be just those that never varied.
-        return _pooled(repeated[: (len(repeated) + 1) // 2]) or _pooled(repeated)
-
-
-def _pooled(points: list[Point]) -> float:
-    freedom = sum(point.results - 1 for point in points)
-    return min(math.hypot(*(point.scatter for point in points)) / math.sqrt(freedom), LARGEST_SCALE)
+        # With results such as 0 or 1, the better half would be those that happened not to vary.
+        varied = sorted((point for point in repeated if point.scatter), key=lambda p: p.loss)
+        better = varied[: (len(varied) + 1) // 2]
+        freedom = sum(point.results - 1 for point in better) or 1
+        scatter = math.hypot(*(point.scatter for point in better))
+        return min(scatter / math.sqrt(freedom), LARGEST_SCALE)

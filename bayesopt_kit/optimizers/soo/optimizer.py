@@ -6,6 +6,7 @@ from bayesopt_kit.checks import as_integer, check_option
 from bayesopt_kit.errors import InvalidInput
 from bayesopt_kit.optimizer import Optimizer
 from bayesopt_kit.optimizers.soo.noisy import NoisyTree
+from bayesopt_kit.optimizers.soo.partition import Bounds
 from bayesopt_kit.optimizers.soo.points import Point, Points
 from bayesopt_kit.optimizers.soo.refiner import Refiner
 from bayesopt_kit.optimizers.soo.tree import Tree
@@ -62,6 +63,11 @@ class SOO(Optimizer):
                 point, error = found
                 return Recommendation(point.params.copy(), -self._ledger.sign * point.loss, error)
         return super().recommend()
+
+    def cells(self) -> list[Bounds]:
+        """The cells that are not split yet, each as `{name: (low, high)}`."""
+        with self._reading():
+            return self._tree.cells()
 
     def _options(self) -> dict[str, Any]:
         return {"budget": self.budget, "noisy": self.noisy, "variant": self.variant}

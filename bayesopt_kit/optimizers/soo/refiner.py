@@ -9,8 +9,8 @@ from bayesopt_kit.optimizers.soo.local import Descent
 from bayesopt_kit.optimizers.soo.points import Point, Points
 from bayesopt_kit.trial import Trial
 
-# The tree opens with this share of a budget, or else this many trials.
-OPENING_SHARE, OPENING_TRIALS = 0.1, 100
+# The tree opens with this share of a budget, or else this many trials per axis, and as many more.
+OPENING_SHARE, OPENING_TRIALS = 0.1, 10
 # No descent starts until the tree has had this share of all trials, which keeps its guarantee.
 TREE_SHARE = 0.25
 # Two points this close, as a root mean square over the axes, are taken to share a basin.
@@ -34,11 +34,11 @@ class Refiner:
 
     def __init__(self, points: Points, budget: int | None) -> None:
         self._points = points
-        opening = OPENING_TRIALS if budget is None else budget * OPENING_SHARE
-        self._opening = max(opening, 3)
+        d = len(points.space.free)
+        self._opening = max(3, OPENING_SHARE * budget if budget else OPENING_TRIALS * (d + 1))
         self._starts: list[tuple[float, int, Point]] = []  # A heap, with outdated entries.
         self._basins: deque[Basin] = deque(maxlen=MAX_BASINS)
-        self._radius = BASIN_RADIUS * math.sqrt(len(points.space.free))
+        self._radius = BASIN_RADIUS * math.sqrt(d)
         self._descents: list[Descent] = []
         self._started = self._offers = self._all_trials = 0
         self._tree_trials = 0  # With those from elsewhere, which also explore.

@@ -5,18 +5,22 @@ import math
 from collections import OrderedDict, deque
 from typing import NamedTuple
 
-from bayesopt_kit.optimizers.soo.partition import Partition
+from bayesopt_kit.optimizers.soo.partition import Bounds, Partition
 from bayesopt_kit.optimizers.soo.points import Point, Points
 from bayesopt_kit.trial import Trial
 
 
 class Leaf(NamedTuple):
-    """An unsplit cell. Leaves sort best first, then oldest first."""
+    """An unsplit cell. Leaves sort best first, then oldest first.
+
+    A failure says little about the rest of its cell, so a point without a result ranks by
+    `stand_in`: its parent's loss, or if it is its own parent, the best of its siblings'.
+    """
 
     score: float
     birth: int
     depth: int
-    parent_loss: float
+    stand_in: float
     point: Point
 
 
@@ -35,6 +39,7 @@ class Tree:
         self._heaps: list[list[Leaf]] = []
         self._waiting: list[OrderedDict[Point, Leaf]] = []
         self._wanted: deque[tuple[Point, int]] = deque()  # With the tries that each should reach.
+        self._cut_from: dict[Point, Point] = {}  # New points whose parent had no result.
         self._births = self._splits = self._shallowest = 0
         self._sweep = range(0)  # The depths that this sweep has yet to visit.
         self._bar = math.inf  # The score of the last leaf that this sweep split.
@@ -57,21 +62,26 @@ class Tree:
         """Rank a point's leaf anew after a change to one of its trials."""
         if self._wanted and self._wanted[0] == (point, point.tries):
             self._wanted.popleft()
+        if point.results and (parent := self._cut_from.pop(point, None)):
+            self._lend_loss(self._leaves[parent], point.loss)
         if (leaf := self._leaves.get(point)) is None:
             return
         # A leaf that waits is not moved by one more pending trial.
         if not (trial.state == "pending" and point in self._waiting[leaf.depth]):
-            self._place(point, leaf.birth, leaf.depth, leaf.parent_loss)
+            self._place(point, leaf.birth, leaf.depth, leaf.stand_in)
         # Only once, or retracting could never be used to skip a point.
         if trial.state == "retracted" and trial is point.first:
             self._wanted.append((point, 1))
 
+    def cells(self) -> list[Bounds]:
+        leaves = self._leaves.values()
+        return [self._partition.bounds(leaf.point.params, leaf.depth) for leaf in leaves]
+
     def _max_depth(self) -> int:
         return math.isqrt(1 + self._splits)
 
-    def _score(self, point: Point, parent_loss: float) -> float:
-        """A failure says little about the rest of its cell, which ranks as its parent did."""
-        return point.loss if point.results else parent_loss
+    def _score(self, point: Point, stand_in: float) -> float:
+        return point.loss if point.results else stand_in
 
     def _is_waiting(self, point: Point) -> bool:
         return not point.results and (point.pending > 0 or point.first is None)
@@ -86,21 +96,27 @@ class Tree:
         for params in self._partition.split(parent.params, leaf.depth):
             child = parent if params is parent.params else self._points.at(params)
             self._add_leaf(child, leaf.depth + 1, parent.loss)
+            if not parent.results and child is not parent:
+                self._cut_from[child] = parent
 
-    def _add_leaf(self, point: Point, depth: int, parent_loss: float) -> None:
+    def _add_leaf(self, point: Point, depth: int, stand_in: float) -> None:
         if depth == len(self._heaps):
             self._heaps.append([])
             self._waiting.append(OrderedDict())
         self._births += 1
-        self._place(point, self._births, depth, parent_loss)
+        self._place(point, self._births, depth, stand_in)
         self._request_first_try(point)
+
+    def _lend_loss(self, leaf: Leaf, loss: float) -> None:
+        if not leaf.point.results and loss < leaf.stand_in:
+            self._place(leaf.point, leaf.birth, leaf.depth, loss)
 
     def _request_first_try(self, point: Point) -> None:
         if point.first is None:
             self._wanted.append((point, 1))
 
-    def _place(self, point: Point, birth: int, depth: int, parent_loss: float) -> None:
-        leaf = Leaf(self._score(point, parent_loss), birth, depth, parent_loss, point)
+    def _place(self, point: Point, birth: int, depth: int, stand_in: float) -> None:
+        leaf = Leaf(self._score(point, stand_in), birth, depth, stand_in, point)
         self._leaves[point] = leaf
         if self._is_waiting(point):
             self._waiting[depth][point] = leaf

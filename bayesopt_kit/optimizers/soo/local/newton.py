@@ -16,7 +16,9 @@ from bayesopt_kit.space.axes import Array
 FIRST_PROBE, LONGEST_STEP = 0.12, 0.5  # In the unit cube.
 PROBE_SHARE = 0.005  # Of the last step.
 LINE_TRIALS = 3
-MAX_SETBACKS = 3
+MAX_SETBACKS = 5
+# Slopes cannot steer along the edge of a failing region, so stop after this many steps into one.
+MAX_BLOCKED = 3
 # Progress is judged over this many steps, and hoped to go on for ten times as many.
 WINDOW = 5
 
@@ -24,10 +26,10 @@ WINDOW = 5
 def quasi_newton(x: Array, loss: float, rival: float) -> Method:
     """Descend from `x`, `(d,)`, until progress stalls."""
     basis = FIRST_PROBE * np.eye(len(x))
-    probe, setbacks = 1.0, 0
+    probe, setbacks, blocked = 1.0, 0, 0
     step = old_slopes = None
     history = deque([loss], maxlen=WINDOW + 1)
-    while setbacks < MAX_SETBACKS:
+    while setbacks < MAX_SETBACKS and blocked < MAX_BLOCKED:
         if step is None or old_slopes is None:
             probes = np.vstack([x + probe * basis, x - probe * basis])
             losses = yield probes
@@ -41,7 +43,10 @@ def quasi_newton(x: Array, loss: float, rival: float) -> Method:
             basis, slopes = _update(basis, slopes, step, slopes - old_slopes)
 
         direction = -slopes @ basis
-        length, lowest = yield from _search_line(x, loss, direction, float(slopes @ slopes))
+        line = yield from _search_line(x, loss, direction, float(slopes @ slopes))
+        length = min(line, key=line.__getitem__)
+        lowest = line[length]
+        blocked = blocked + 1 if math.inf in line.values() else 0
         if lowest < loss and lowest <= losses.min():
             probe, setbacks = PROBE_SHARE * math.sqrt(loss - lowest), 0
             x, loss = x + length * direction, lowest
@@ -90,24 +95,24 @@ def _update(basis: Array, slopes: Array, step: Array, change: Array) -> tuple[Ar
 
 def _search_line(
     x: Array, loss: float, direction: Array, fall: float
-) -> Generator[Array, Array, tuple[float, float]]:
-    """The best multiple of `direction` found, and its loss. `fall` is the slope down it at `x`."""
-    best = 0.0, loss
+) -> Generator[Array, Array, dict[float, float]]:
+    """The losses at a few multiples of `direction`, 0 included. `fall` is the slope down it."""
+    line = {0.0: loss}
     distance = math.sqrt(direction @ direction)
     if not SHORTEST_STEP < distance < math.inf:
-        return best
+        return line
     length = min(1.0, LONGEST_STEP / distance)
     for _ in range(LINE_TRIALS):
-        (found,) = yield (x + length * direction)[None]
+        lowest = min(line.values())
+        line[length] = found = float((yield (x + length * direction)[None])[0])
         bend = found - loss + fall * length
         vertex = length * (fall * length / (2 * bend)) if bend > 0 else math.inf
-        if found < best[1]:
-            best = length, float(found)
+        if found < lowest:
             if abs(vertex - length) < 0.3 * length or length * distance > LONGEST_STEP:
                 break
-            length = min(vertex, 4 * length)
-        elif best[0]:
+            length = min(4 * length, vertex)
+        elif lowest < loss:
             break
         else:
-            length = max(length / 10, min(vertex, length / 2))
-    return best
+            length = max(length / 10, min(length / 2, vertex))
+    return line
