@@ -7,7 +7,7 @@ from matplotlib.patches import Rectangle
 import bayesopt_kit as bk
 
 SPACE = {"x": bk.Float(-5, 5), "y": bk.Float(-5, 5)}
-TRIALS = 300
+TRIALS = 400
 
 
 def landscape(x, y):
@@ -27,7 +27,6 @@ def draw(axes, variant):
         if points := [[*t.params.values()] for t in study.trials if t.origin == origin]:
             axes.scatter(*np.transpose(points), s=5, color=colour, label=origin)
     axes.set(title=f'variant="{variant}": best {study.best.value:.0e}', xlabel="x", ylabel="y")
-    axes.set_aspect("equal")
 
 
 figure, panels = plt.subplots(1, 2, figsize=(11, 5.8), layout="constrained")

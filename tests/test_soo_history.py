@@ -70,6 +70,20 @@ def test_handles_that_share_a_study_search_as_one(tmp_path, options):
     assert handles[0].trials == alone.trials
 
 
+def test_an_ask_that_could_not_be_recorded_leaves_no_mark(tmp_path, monkeypatch):
+    def unreachable():
+        raise bk.StorageError("no connection")
+
+    alone, stored = bk.SOO(SQUARE, 50), bk.SOO(SQUARE, 50, storage=tmp_path / "study.db")
+    monkeypatch.setattr(stored, "_now", unreachable)
+    for step in range(120):
+        with pytest.raises(bk.StorageError):
+            stored.ask(lease=60)
+        act(alone, step)
+        act(stored, step)
+    assert stored.trials == alone.trials
+
+
 @SETTINGS
 def test_a_copy_made_in_mid_search_carries_on_alike(options):
     optimizer = bk.SOO(MIXED, 100, **options)

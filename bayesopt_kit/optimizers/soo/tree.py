@@ -92,7 +92,6 @@ class Tree:
         self._splits += 1
         self._bar = leaf.score
         self._waiting[leaf.depth].pop(parent, None)
-        del self._leaves[parent]
         for params in self._partition.split(parent.params, leaf.depth):
             child = parent if params is parent.params else self._points.at(params)
             self._add_leaf(child, leaf.depth + 1, parent.loss)

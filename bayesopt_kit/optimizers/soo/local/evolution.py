@@ -35,6 +35,7 @@ def evolve(x: Array, loss: float, rival: float, rng: np.random.Generator) -> Met
     usual_length = math.sqrt(d) * (1 - 1 / (4 * d) + 1 / (21 * d * d))
 
     shape, path = FIRST_SPREAD * np.eye(d), np.zeros(d)
+    start, beaten = x, False
     for draws in _mirrored_draws(rng, pairs, d):
         steps = draws @ shape
         losses = yield x + steps
@@ -43,6 +44,11 @@ def evolve(x: Array, loss: float, rival: float, rng: np.random.Generator) -> Met
         reach = abs(shape).max()
         if reach < SHORTEST_STEP or not is_promising(100 * (worst - best), best, rival):
             return
+        beaten = beaten or best < loss
+        if not beaten and reach < FIRST_SPREAD / 10 and abs(x - start).max() < 3 * reach:
+            # It is only coming back to its start: go there, and see if anything nearer is lower.
+            x, shape = start, shape / 4
+            continue
         draws, steps = draws[order], steps[order]
         x = x + parents @ steps[:pairs]
         path = (1 - path_rate) * path + path_weights @ draws[:pairs]
