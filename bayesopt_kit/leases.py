@@ -2,7 +2,7 @@
 
 import os
 import socket
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
@@ -42,7 +42,7 @@ def why_lapsed(lease: Lease, now: float) -> str | None:
     if "run" in lease and holder == _holder(os.getpid()):
         return None if lease["run"] in active_runs else "its run has ended"
     if is_local(lease):
-        status = _status(holder)
+        status = _status(holder["pid"], holder["started"], now)
         if status in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE):
             return f"its process ({holder['pid']}) has ended"
         # A live run is late to renew if its objective holds the GIL, or the machine has slept.
@@ -73,10 +73,12 @@ def _started(process: psutil.Process) -> float:
     return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0.0)
 
 
-def _status(holder: Holder) -> str:
+@lru_cache(maxsize=256)
+def _status(pid: int, started: float, now: float) -> str:
+    """Keyed by `now`, so that one pass over many leases looks each holder up once."""
     try:
-        process = psutil.Process(holder["pid"])
-        same = abs(_started(process) - holder["started"]) < 1
+        process = psutil.Process(pid)
+        same = abs(_started(process) - started) < 1
         return process.status() if same else psutil.STATUS_DEAD
     except psutil.NoSuchProcess:
         return psutil.STATUS_DEAD

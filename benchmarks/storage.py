@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import os
 import random
 import statistics
 import tempfile
@@ -59,7 +60,7 @@ def pairs_per_second(*tuners: Ours | Optuna, pairs: int = 40) -> list[float]:
 
 def speed(paths: Iterator[Path]) -> None:
     print("Ask-and-tell pairs a second")
-    for d in (1, 4, 20):
+    for d in (1, 2, 4, 20):
         own, log, sql = pairs_per_second(
             ours(next(paths), d),
             theirs(journal(next(paths)), d),
@@ -70,6 +71,24 @@ def speed(paths: Iterator[Path]) -> None:
             f"  {d:2} parameters: {own:.0f}; Optuna's journal {log:.0f} ({own / log:.1f}x), "
             f"its SQLite {sql:.0f} ({own / sql:.1f}x)"
         )
+
+
+def loop(paths: Iterator[Path], trials: int = 200) -> None:
+    def run_ours(storage: Path | None) -> None:
+        bk.minimize(loss, cube(4), trials, bk.RandomSearch, storage=storage)
+
+    def run_theirs(storage: JournalStorage | None) -> None:
+        theirs(storage).study.optimize(
+            lambda trial: loss({name: trial.suggest_float(name, 0, 1) for name in cube(4)}), trials
+        )
+
+    print(f"A whole run of {trials} trials, beside Optuna's optimize")
+    for place, jobs in {
+        "in memory": (lambda: run_ours(None), lambda: run_theirs(None)),
+        "stored": (lambda: run_ours(next(paths)), lambda: run_theirs(journal(next(paths)))),
+    }.items():
+        own, peer = (1000 * seconds / trials for seconds in median_seconds(*jobs))
+        print(f"  {place}: {own:.3f} ms a trial; Optuna {peer:.3f} ms ({peer / own:.1f}x)")
 
 
 def filled(path: Path, trials: int) -> Path:
@@ -171,18 +190,18 @@ def server(url: str) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, size, reopen, kills, crowd)}
+    # Those that fork come first, so that their children inherit no large heap.
+    parts = {part.__name__: part for part in (crowd, kills, speed, loop, size, reopen)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    parser.add_argument("--postgresql", metavar="URL", help="also time this empty database")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         paths = (Path(folder, f"{number}.db") for number in count())
         ours(next(paths)).step(loss)  # Imports are not timed.
         for name in arguments.parts:
             parts[name](paths)
-    if arguments.postgresql:
-        server(arguments.postgresql)
+    if url := os.environ.get("TEST_POSTGRESQL_URL"):  # An empty database.
+        server(url)
 
 
 if __name__ == "__main__":

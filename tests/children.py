@@ -13,6 +13,9 @@ import os, signal, sys, time
 import bayesopt_kit as bk
 from helpers import *
 storage = sys.argv[1]
+if "TEST_NETWORK_FILE" in os.environ:
+    import bayesopt_kit.storage.address as address
+    address.LOCAL_FILE_SYSTEMS = set()
 def die(): os.kill(os.getpid(), signal.SIGKILL)
 """
 

@@ -45,9 +45,10 @@ def path(tmp_path):
 
 @pytest.fixture(params=["local file", "network file", "postgresql"])
 def storage(request, path, monkeypatch):
-    """Each kind of empty storage. In a child process, a network file is a local one."""
+    """Each kind of empty storage."""
     if request.param == "postgresql":
         return request.getfixturevalue("postgresql")
     if request.param == "network file":
         monkeypatch.setattr("bayesopt_kit.storage.address.LOCAL_FILE_SYSTEMS", set())
+        monkeypatch.setenv("TEST_NETWORK_FILE", "1")  # For child processes.
     return str(path)

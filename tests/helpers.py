@@ -29,3 +29,10 @@ def play(optimizer, rounds, objective=bowl):
 
 def distinct(points):
     return len({repr(point) for point in points})
+
+
+def filled(optimizer, count, objective=bowl):
+    """Add results at random points."""
+    for trial in bk.RandomSearch(optimizer.space, seed=0).ask_batch(count):
+        optimizer.add(trial.params, objective(trial.params))
+    return optimizer

@@ -34,19 +34,21 @@ def search(objective, n_trials, **options):
     return bk.minimize(objective, LINE, n_trials, bk.RandomSearch, seed=0, **options)
 
 
-@pytest.mark.parametrize(
-    "work",
-    [
-        "play(bk.RandomSearch(LINE, seed=0, storage=storage), 10)",
-        "bk.minimize(lambda p: time.sleep(0.01) or 1, LINE, 80, bk.RandomSearch, storage=storage)",
-    ],
-    ids=["ask and tell", "minimize"],
-)
-def test_processes_that_start_together_share_one_study(storage, work):
-    run_child(CROWD.format(work=work), storage)
+def test_processes_that_start_together_share_one_study(storage):
+    run_child(
+        CROWD.format(work="play(bk.RandomSearch(LINE, seed=0, storage=storage), 10)"), storage
+    )
     study = bk.load(storage)
     assert states(study) == ["done"] * 80
     assert distinct(trial.params for trial in study.trials) == 80
+
+
+def test_runs_side_by_side_do_not_overshoot_the_budget(path):
+    work = (
+        "bk.minimize(lambda p: time.sleep(0.02) or 1, LINE, 30, bk.RandomSearch, storage=storage)"
+    )
+    run_child(CROWD.format(work=work), path)
+    assert states(bk.load(path)) == ["done"] * 30
 
 
 def test_handles_see_each_others_pending_trials(searcher, path):

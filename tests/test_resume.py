@@ -43,6 +43,21 @@ def test_reopening_at_every_step_changes_nothing(searcher, path, by):
     assert eventful_run(reopen[by]) == eventful_run(lambda: unbroken)
 
 
+def test_reopening_a_bandit_at_every_step_changes_nothing(path):
+    def rounds(handle):
+        pending = []
+        for step in range(30):
+            pending.append(handle().ask(context=[math.sin(step), math.cos(step)]))
+            if len(pending) > 2:
+                trial = pending.pop(step % 2)
+                handle().tell(trial.id, math.sin(trial.id) * (trial.params["arm"] == "b"))
+        return [trial.params for trial in handle().trials]
+
+    unbroken = bk.LinTS(["a", "b", "c"], seed=7)
+    bk.LinTS(["a", "b", "c"], seed=7, storage=path)
+    assert rounds(lambda: bk.load(path)) == rounds(lambda: unbroken)
+
+
 def test_every_storage_resumes_alike(storage):
     unbroken = bk.RandomSearch(MIXED, seed=7)
     stored = eventful_run(lambda: bk.RandomSearch(MIXED, seed=7, storage=storage))

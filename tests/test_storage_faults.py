@@ -67,7 +67,7 @@ def test_a_full_disk_damages_nothing(path):
         import resource
         study = bk.RandomSearch(LINE, storage=storage)
         _, most = resource.getrlimit(resource.RLIMIT_FSIZE)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, most))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, most))
         try:
             for told in range(10_000):
                 study.add({"x": 0.5}, 1.0)

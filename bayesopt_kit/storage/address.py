@@ -67,7 +67,8 @@ def _is_on_local_disk(path: Path) -> bool:
     """A write-ahead log shares memory, so two machines using one would corrupt it."""
     mounts = {Path(m.mountpoint): m.fstype for m in psutil.disk_partitions(all=True)}
     nearest = next((folder for folder in path.parents if folder in mounts), None)
-    return nearest is not None and mounts[nearest] in LOCAL_FILE_SYSTEMS
+    # A file that is mounted by itself, as into a container, would not share the log beside it.
+    return nearest is not None and path not in mounts and mounts[nearest] in LOCAL_FILE_SYSTEMS
 
 
 def _parse(text: str) -> URL:

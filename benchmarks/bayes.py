@@ -1,0 +1,54 @@
+"""BayesOpt beside Optuna: time per ask, footprint and search quality.
+
+python -m benchmarks.bayes [speed] [footprint] [quality]
+"""
+
+import subprocess
+import sys
+
+from benchmarks import problems, runs, timing
+from benchmarks.command import main
+
+IMPORT = """
+import time
+start = time.perf_counter()
+import bayesopt_kit
+print(time.perf_counter() - start)
+"""
+MEMORY = """
+import resource, psutil, botorch, bayesopt_kit as bk
+before = psutil.Process().memory_info().rss
+space = {f"x{i}": bk.Float(-1, 2) for i in range(20)}
+bk.minimize(lambda p: sum(x * x for x in p.values()), space, 1000, seed=0)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before)
+"""
+
+
+def speed() -> None:
+    print("| Trials | Dimensions | BayesOpt, ms | GPSampler, ms | Times faster |")
+    for n in (20, 50, 100, 300, 1000):
+        for d in (2, 5, 20):
+            ours, peer = timing.ours(n, d), timing.peer("optuna-gp", n, d)
+            print(f"| {n:,} | {d} | {ours * 1e3:.1f} | {peer * 1e3:,.0f} | {peer / ours:.1f} |")
+
+
+def footprint() -> None:
+    def measure(script: str) -> float:
+        return float(subprocess.check_output([sys.executable, "-c", script]))
+
+    print(f"import: {sorted(measure(IMPORT) for _ in range(5))[2]:.3f} s")
+    print(f"peak memory of 1,000 trials, over the imports: {measure(MEMORY) / 1e6:.0f} MB")
+
+
+def quality() -> None:
+    for suite, suite_runs in problems.SUITES.items():
+        budget = problems.BUDGETS[suite]
+        ours = runs.log_scores("BayesOpt", suite_runs, budget)
+        for peer in ("optuna-gp", "optuna-tpe"):
+            print(
+                f"{suite}, {peer}: {runs.compare(ours, runs.log_scores(peer, suite_runs, budget))}"
+            )
+
+
+if __name__ == "__main__":
+    main(speed, footprint, quality)

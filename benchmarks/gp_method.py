@@ -1,0 +1,105 @@
+"""Noise, GP-UCB's regret, posterior averaging and large studies.
+
+python -m benchmarks.gp_method [noise] [ucb] [averaging] [large]
+"""
+
+import resource
+
+import numpy as np
+
+import bayesopt_kit as bk
+from benchmarks import problems, runs, timing
+from benchmarks.command import main
+from benchmarks.tuners import TUNERS
+
+NOISY_RUNS, NOISY_BUDGET = problems.SUITES["bbob"][:96], problems.BUDGETS["bbob"]
+
+
+def noisy_regret(tuner: str, name: str, seed: int, share: float) -> float:
+    """True regret of our recommendation, or of the peer's best trial, which is cached."""
+    cached = runs.CACHE / f"{tuner}_{name}_{seed}_noise{share}.npy"
+    if cached.exists():
+        return float(np.load(cached))
+    problem, rng = problems.load(name), np.random.default_rng(seed)
+    space = bk.Space(problem.space)
+    spread = np.std([problem.loss(space.decode(u)) for u in rng.random((1_000, 5)).tolist()])
+
+    def loss(params: dict[str, float]) -> float:
+        return problem.loss(params) + share * spread * rng.normal()
+
+    if tuner == "BayesOpt":
+        study = bk.minimize(loss, space, NOISY_BUDGET, noise="learn", seed=seed)
+        return problem.loss(study.recommend().params) - problem.optimum
+    peer = TUNERS[tuner](problem.space, seed)
+    for _ in range(NOISY_BUDGET):
+        peer.step(loss)
+    regret = problem.loss(peer.study.best_params) - problem.optimum
+    runs.CACHE.mkdir(parents=True, exist_ok=True)
+    np.save(cached, regret)
+    return regret
+
+
+def noise() -> None:
+    scales = np.array([runs.random_regret(name, NOISY_BUDGET) for name, _ in NOISY_RUNS])
+    for share in (0.1, 0.5):
+        ours, peer = (
+            np.log([noisy_regret(tuner, *run, share) for run in NOISY_RUNS] / scales + 0.01)[
+                :, None
+            ]
+            for tuner in ("BayesOpt", "optuna-gp")
+        )
+        print(f"noise of {share:.0%}: {runs.compare(ours, peer).partition(', share')[0]}")
+
+
+def ucb_regret(acquisition: bk.UCB, seed: int, rounds: int) -> tuple[np.ndarray, float]:
+    """Cumulative and final simple regret, on a Matérn 5/2 draw over a 31 by 31 grid."""
+    rng = np.random.default_rng(seed)
+    grid = np.indices((31, 31)).reshape(2, -1).T / 30
+    t = np.sqrt(5) * np.linalg.norm(grid[:, None] - grid, axis=-1) / 0.2
+    covariance = (1 + t + t**2 / 3) * np.exp(-t) + 1e-9 * np.eye(len(grid))
+    values = (np.linalg.cholesky(covariance) @ rng.normal(size=len(grid))).reshape(31, 31)
+
+    def truth(params: dict[str, int]) -> float:
+        return values[params["i"], params["j"]]
+
+    space = {"i": bk.Int(0, 30), "j": bk.Int(0, 30)}
+    study = bk.maximize(
+        lambda params: truth(params) + 0.1 * rng.normal(),
+        space,
+        rounds,
+        acquisition=acquisition,
+        noise=0.1,
+        seed=seed,
+    )
+    final = values.max() - truth(study.recommend().params)
+    return bk.cumulative_regret(study, values.max(), truth), final
+
+
+def ucb() -> None:
+    rounds = np.arange(1, 401)
+    for regret in ("cumulative", "simple"):
+        outcomes = [
+            ucb_regret(bk.UCB(regret=regret), seed, len(rounds)) for seed in range(100, 130)
+        ]
+        curve, final = (np.mean(column, axis=0) for column in zip(*outcomes, strict=True))
+        exponent = np.polyfit(np.log(rounds[49:]), np.log(curve[49:]), 1)[0]
+        print(f"{regret}: exponent {exponent:.2f}, total {curve[-1]:.0f}, final regret {final:.4f}")
+
+
+def averaging() -> None:
+    print("| Trials | Dimensions | Averaged, ms | GPSampler, ms | Times faster |")
+    for n in (20, 50, 100):
+        for d in (2, 5, 20):
+            ours, peer = timing.ours(n, d, inference="average"), timing.peer("optuna-gp", n, d)
+            print(f"| {n} | {d} | {ours * 1e3:.1f} | {peer * 1e3:.0f} | {peer / ours:.1f} |")
+
+
+def large() -> None:
+    print(f"GPSampler at 1,000: {timing.peer('optuna-gp', 1_000, 10) * 1e3:,.0f} ms")
+    for n in (99, 101, 1_190, 1_210, 10_000, 100_000):
+        print(f"BayesOpt at {n:,}: {timing.ours(n, 10, asks=8) * 1e3:,.1f} ms")
+    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+
+
+if __name__ == "__main__":
+    main(noise, ucb, averaging, large)
