@@ -151,6 +151,16 @@ def test_it_carries_on_from_another_optimizer(tmp_path, options):
     assert bowl(soo.recommend().params) < 1e-3
 
 
+def test_refinement_starts_from_the_best_that_another_optimizer_found(tmp_path):
+    path = tmp_path / "study.db"
+    other = bk.RandomSearch(SQUARE, seed=0, storage=path)
+    play(other, 150, bumpy)
+    assert other.best.id > 40
+    first = bk.SOO(SQUARE, storage=path).ask()
+    assert first.origin == "refinement"
+    assert first.params["y"] == pytest.approx(other.best.params["y"])
+
+
 def test_added_results_are_used_and_never_asked_for():
     optimizer = bk.SOO(LINE, budget=30)
     optimizer.add({"x": 0.5}, 1.0)

@@ -84,9 +84,8 @@ class SOO(Optimizer):
     def _observe(self, event: Event, trial: Trial | None) -> None:
         if trial is None or trial.outside:
             return
-        proposed = event["kind"] == "ask" and "retry_of" not in event
-        if proposed and not self._was_just_proposed(trial):
-            self._choose()  # Retraces `_propose`, wherever that ran.
+        if event["kind"] == "ask" and "retry_of" not in event:
+            self._retrace(trial)
         point = self._points.observe(trial)
         self._tree.observe(point, trial)
         if self._refiner is not None:
@@ -102,9 +101,13 @@ class SOO(Optimizer):
         self._points.expected = point
         return {"params": point.params, "origin": origin}
 
-    def _was_just_proposed(self, trial: Trial) -> bool:
-        expected = self._points.expected
-        return expected is not None and expected.params is trial._params
+    def _retrace(self, asked: Trial) -> None:
+        """Take the step that `_propose` took for a trial, unless it has just done so here."""
+        chosen = self._points.expected
+        if chosen is None or chosen.params is not asked._params:
+            chosen, _ = self._choose() or (None, None)
+        if self._refiner is not None:
+            self._refiner.passed_over = chosen is not self._points.at(asked._params)
 
     def _choose(self) -> tuple[Point, str] | None:
         """The next point and why. Until the next event, calling it again changes nothing."""

@@ -30,6 +30,9 @@ class Refiner:
     """Starts descents from the best points that no better start or finish lies near.
 
     Several run at once only while all of them wait for results.
+
+    Attributes:
+        passed_over: Whether the study's last ask was not the one that this search had chosen.
     """
 
     def __init__(self, points: Points, budget: int | None) -> None:
@@ -43,6 +46,7 @@ class Refiner:
         self._started = self._offers = self._all_trials = 0
         self._tree_trials = 0  # With those from elsewhere, which also explore.
         self._best: Point | None = None
+        self.passed_over = False
 
     def next_point(self) -> Point | None:
         """The point that a descent wants next, or `None` if it is the tree's turn."""
@@ -67,6 +71,10 @@ class Refiner:
         if point.results:
             if self._best is None or point.loss < self._best.loss:
                 self._best = point
+                if self.passed_over and not users:
+                    # Otherwise one begun early in a long log would be the first to go on after it.
+                    for descent in self._descents.copy():
+                        self._abandon(descent)
             if not users:
                 self._offer(point)
 
@@ -117,8 +125,11 @@ class Refiner:
             self._basins.clear()
             self._offer(self._best)
         for descent in users:
-            self._descents.remove(descent)
-            # Its start must not pass for explored.
-            kept = [basin for basin in self._basins if basin.point not in descent.visited]
-            self._basins = deque(kept, maxlen=MAX_BASINS)
-            self._offer(descent.best)
+            self._abandon(descent)
+
+    def _abandon(self, descent: Descent) -> None:
+        """End a descent, leaving its ground open to another."""
+        self._descents.remove(descent)
+        kept = [basin for basin in self._basins if basin.point not in descent.visited]
+        self._basins = deque(kept, maxlen=MAX_BASINS)
+        self._offer(descent.best)

@@ -14,7 +14,7 @@ class Leaf(NamedTuple):
     """An unsplit cell. Leaves sort best first, then oldest first.
 
     A failure says little about the rest of its cell, so a point without a result ranks by
-    `stand_in`: its parent's loss, or if it is its own parent, the best of its siblings'.
+    `stand_in`: its parent's loss, and once it has been split, the best of its neighbours'.
     """
 
     score: float

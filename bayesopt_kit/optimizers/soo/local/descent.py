@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesopt_kit.optimizers.soo.local.plan import Plan
 from bayesopt_kit.optimizers.soo.points import Point, Points
+from bayesopt_kit.space import Params
 
 MAX_POINTS_PER_AXIS = 1_000
 # A result is given up on once the study has gained this many trials, and ten per pending trial.
@@ -25,7 +26,7 @@ class Descent:
         self._points = points
         self._arguments = (points.space, start.params, start.loss, rival, seed)
         self._steps = Plan(*self._arguments).run()
-        self._replies: list[Any] = []
+        self._replies: list[list[float] | None] = []
         self._batch: list[Point] = []
         self._untried: deque[Point] = deque()
         self._unanswered: list[Point] = []
@@ -70,7 +71,7 @@ class Descent:
         self.allowance -= len(batch)
         self.finished = not batch
 
-    def _send(self, losses: Any) -> list[Any]:
+    def _send(self, losses: Any) -> list[Params]:
         try:
             # Failures and extreme results are expected; the searches check what comes of them.
             with np.errstate(all="ignore"):
