@@ -1,5 +1,6 @@
 """Fast Bayesian optimization by ask/tell. Importing it does not load torch."""
 
+from bayesopt_kit.acquisition.ucb import UCB
 from bayesopt_kit.errors import (
     BayesOptKitError,
     BayesOptKitWarning,
@@ -11,12 +12,21 @@ from bayesopt_kit.errors import (
     StudyMismatch,
     UnknownTrial,
 )
+from bayesopt_kit.loading import load
 from bayesopt_kit.optimizer import Optimizer
+from bayesopt_kit.optimizers.bayes import BayesOpt
+from bayesopt_kit.optimizers.lints import LinTS
 from bayesopt_kit.optimizers.random import RandomSearch
+from bayesopt_kit.optimizers.soo import SOO
+from bayesopt_kit.regret import cumulative_regret, simple_regret
+from bayesopt_kit.run import maximize, minimize
 from bayesopt_kit.space import Choice, Float, Int, Ordinal, Space
 from bayesopt_kit.trial import Recommendation, Trial
 
 __all__ = [
+    "SOO",
+    "UCB",
+    "BayesOpt",
     "BayesOptKitError",
     "BayesOptKitWarning",
     "Choice",
@@ -24,6 +34,7 @@ __all__ = [
     "Float",
     "Int",
     "InvalidInput",
+    "LinTS",
     "NoResults",
     "Optimizer",
     "Ordinal",
@@ -35,4 +46,9 @@ __all__ = [
     "StudyMismatch",
     "Trial",
     "UnknownTrial",
+    "cumulative_regret",
+    "load",
+    "maximize",
+    "minimize",
+    "simple_regret",
 ]

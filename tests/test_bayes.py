@@ -123,7 +123,7 @@ def test_the_default_runs_botorchs_fit_and_acquisition(monkeypatch):
             owner, name, lambda *a, real=real, name=name, **k: calls.append(name) or real(*a, **k)
         )
     filled(bk.BayesOpt(SQUARE), 50).ask()
-    assert calls.count("fit_gpytorch_mll_scipy") == 1  # Not once for each added result.
+    assert calls.count("fit_gpytorch_mll_scipy") == 2  # Once for each scale, not each result.
     assert "forward" in calls
 
 

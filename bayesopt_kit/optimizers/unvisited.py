@@ -15,8 +15,12 @@ def is_new(ledger: Ledger, params: Params) -> bool:
     return ledger.space.key(params) not in ledger.visited
 
 
+def is_exhausted(ledger: Ledger) -> bool:
+    return ledger.space.size < math.inf and len(ledger.visited) >= ledger.space.size
+
+
 def check_not_exhausted(ledger: Ledger) -> None:
-    if ledger.space.size < math.inf and len(ledger.visited) >= ledger.space.size:
+    if is_exhausted(ledger):
         raise _exhausted(ledger)
 
 

@@ -1,0 +1,1 @@
+"""Acquisition functions, and their maximisation over a space."""

@@ -1,0 +1,60 @@
+"""BayesOpt's options, checked without loading torch."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from bayesopt_kit.acquisition.ucb import UCB
+from bayesopt_kit.checks import as_finite, check_option
+from bayesopt_kit.errors import InvalidInput
+
+ACQUISITIONS = ("auto", "ei", "ucb", "thompson")
+KERNELS = ("matern52", "matern32", "matern12", "rbf", "linear", "select")
+INFERENCES = ("auto", "mle", "map", "average")
+NOISES = ("auto", "learn")
+
+
+@dataclass
+class Settings:
+    acquisition: Any = "auto"
+    kernel: Any = "matern52"
+    inference: str = "auto"
+    noise: str | float = "auto"
+    sparse: str | bool = "auto"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.acquisition, dict):  # As stored.
+            self.acquisition = UCB(**self.acquisition)
+        elif not (isinstance(self.acquisition, UCB) or callable(self.acquisition)):
+            check_option(self.acquisition, "acquisition", ACQUISITIONS)
+        if not callable(self.kernel):
+            check_option(self.kernel, "kernel", KERNELS)
+        check_option(self.inference, "inference", INFERENCES)
+        if isinstance(self.noise, str | bool):
+            check_option(self.noise, "noise, unless a standard deviation,", NOISES)
+        else:
+            self.noise = as_finite(self.noise, "noise", minimum=0)
+        if self.sparse not in ("auto", True, False):
+            raise InvalidInput(f"sparse must be 'auto', True or False; got {self.sparse!r}")
+
+    @property
+    def noisy(self) -> bool:
+        """Whether the user expects noise, so that a point is worth asking again."""
+        return self.noise not in ("auto", 0)
+
+    @property
+    def policy(self) -> Any:
+        """The acquisition, with `"auto"` and `"ucb"` spelled out."""
+        if self.acquisition == "ucb":
+            return UCB()
+        return "ei" if self.acquisition == "auto" else self.acquisition
+
+    def describe(self) -> dict[str, Any]:
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+
+def _plain(option: Any) -> Any:
+    if isinstance(option, UCB) and not callable(option.alpha):
+        return asdict(option)
+    if isinstance(option, UCB) or callable(option):
+        return {"unstored": getattr(option, "__name__", type(option).__name__)}
+    return option

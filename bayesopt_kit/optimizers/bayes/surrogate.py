@@ -1,0 +1,169 @@
+"""The GP of one outcome: when it is refitted, on what scale, and whether it is sparse."""
+
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bayesopt_kit.models import priors
+from bayesopt_kit.models.evidence import Data, Draws
+from bayesopt_kit.models.fitting import Mode, fit, highest
+from bayesopt_kit.models.kernels import kernels_for
+from bayesopt_kit.models.mixture import Mixture
+from bayesopt_kit.models.predictor import ExactPredictor, Predictor
+from bayesopt_kit.models.sampling import sample
+from bayesopt_kit.models.sparse import SparsePredictor, choose_inducing
+from bayesopt_kit.models.warping import Warp
+from bayesopt_kit.optimizers.bayes.history import Results
+from bayesopt_kit.optimizers.bayes.settings import Settings
+from bayesopt_kit.space.axes import Array
+from bayesopt_kit.space.features import Features
+
+REFIT_GROWTH, REVIEW_GROWTH = 1.15, 1.6
+MAX_FITTED = 256
+MAX_EXACT = 1_200  # Where the sparse model starts to be the quicker one.
+CHAINS, FIRST_SWEEPS, LATER_SWEEPS = 8, 20, 4
+FRESH_LOG_NOISE = -3.0  # From next to no noise, a climb cannot find that there is much.
+
+
+class Estimate(TypedDict):
+    """The hyperparameters, as the log holds them. Both tables are keyed by kernel."""
+
+    basis: str  # All that, once changed, voids the estimate.
+    results: int
+    reviewed: int  # The number of results at the last review.
+    warped: bool
+    modes: dict[str, Any]
+    draws: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Posterior:
+    mixture: Mixture
+    warp: Warp
+    estimate: Estimate
+
+
+@dataclass(frozen=True)
+class _Fit:
+    warped: bool
+    data: Data
+    modes: list[Mode]
+    log_density: float
+
+
+class Surrogate:
+    def __init__(self, features: Features, settings: Settings, device: torch.device) -> None:
+        self.features, self._settings, self._device = features, settings, device
+        self._kernels = kernels_for(settings.kernel, features.columns, device)
+        ordered = priors.lengthscale_belief(features.dimensions)
+        self._lengthscales = [ordered.shifted(float(c)) for c in features.categorical]
+
+    def inputs(self, positions: Array) -> Tensor:
+        return self._tensor(self.features(positions))
+
+    def posterior(
+        self,
+        results: Results,
+        pending: Array,
+        estimate: Estimate | None,
+        rng: np.random.Generator,
+        thorough: bool = False,
+    ) -> Posterior:
+        """Condition on the results, after a refit if they have outgrown the estimate."""
+        stds = results.stds
+        if not isinstance(self._settings.noise, str):
+            stds = np.where(np.isnan(stds), self._settings.noise, stds)
+        noisy = self._settings.noisy or bool((stds > 0).any())
+        results = Results(results.positions, results.rewards, stds, results.revisions)
+
+        kernels = [(kernel.name, kernel.size) for kernel in self._kernels]
+        settings = (self._settings.inference, self._settings.noise)
+        basis = repr((1, kernels, settings, noisy, results.revisions))
+        if estimate is not None and estimate["basis"] != basis:
+            estimate = None
+        if thorough or estimate is None or len(results) > estimate["results"] * REFIT_GROWTH:
+            review = thorough or not estimate or len(results) > estimate["reviewed"] * REVIEW_GROWTH
+            estimate = self._estimate(results, noisy, basis, estimate, rng, review)
+
+        warp, data = self._scaled(results, estimate["warped"])
+        if len(pending):
+            noise = data.known_noise.median() if noisy else self._tensor(priors.MIN_NOISE)
+            data = Data(
+                torch.cat([data.x, self.inputs(pending)]),
+                torch.cat([data.y, data.y.min().expand(len(pending))]),
+                torch.cat([data.known_noise, noise.expand(len(pending))]),
+            )
+        predictors = self._predictors(self._draws(estimate), data, len(pending))
+        return Posterior(Mixture(predictors), warp, estimate)
+
+    def _tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.float64, device=self._device)
+
+    def _scaled(self, results: Results, warped: bool) -> tuple[Warp, Data]:
+        warp = Warp(results.rewards, warped, float(np.nan_to_num(results.stds).min()))
+        known = self._tensor(np.maximum(warp.variances(results.stds), priors.MIN_NOISE))
+        return warp, Data(self.inputs(results.positions), self._tensor(warp.targets), known)
+
+    def _draws(self, estimate: Estimate) -> list[Draws]:
+        rows = estimate["draws"]
+        return [Draws(k, self._tensor(rows[k.name])) for k in self._kernels if k.name in rows]
+
+    def _estimate(
+        self,
+        results: Results,
+        noisy: bool,
+        basis: str,
+        earlier: Estimate | None,
+        rng: np.random.Generator,
+        review: bool,
+    ) -> Estimate:
+        """Climb on from the earlier estimate. A review also starts afresh, on each scale.
+
+        That frees a fit from a poor mode, and turns the warp off where it magnifies luck.
+        """
+        fits = []
+        if earlier is not None:
+            fits.append(self._fit(results, earlier["warped"], earlier["modes"]))
+        if review:
+            may_warp = not noisy and self._settings.kernel != "linear"
+            fits += [self._fit(results, warped, {}) for warped in (True, False)[not may_warp :]]
+        chosen = max(fits, key=lambda f: f.log_density)
+
+        best = highest(chosen.modes)
+        draws = [best.draws()]
+        if self._settings.inference == "average":
+            chains, sweeps = [best.draws(CHAINS)], FIRST_SWEEPS
+            if earlier is not None and earlier["warped"] == chosen.warped:
+                chains, sweeps = self._draws(earlier), LATER_SWEEPS
+            draws = sample(chosen.modes, chains, chosen.data, sweeps, rng)
+        return {
+            "basis": basis,
+            "results": len(results),
+            "reviewed": len(results) if review or earlier is None else earlier["reviewed"],
+            "warped": chosen.warped,
+            "modes": {mode.prior.kernel.name: mode.theta.tolist() for mode in chosen.modes},
+            "draws": {group.kernel.name: group.theta.tolist() for group in draws},
+        }
+
+    def _fit(self, results: Results, warped: bool, starts: dict[str, Any]) -> _Fit:
+        warp, data = self._scaled(results, warped)
+        rows = data.representative(MAX_FITTED)
+        rest = [priors.SIGNAL, priors.LITTLE_NOISE if warped else priors.REAL_NOISE, priors.MEAN]
+        modes = []
+        for kernel in self._kernels:
+            beliefs = priors.shape_beliefs(kernel, self._lengthscales) + rest
+            prior = priors.Prior.of(kernel, beliefs, data.y, flat=self._settings.inference == "mle")
+            fresh = [belief.centre for belief in beliefs[:-2]] + [FRESH_LOG_NOISE, 0.0]
+            start = self._tensor(starts.get(kernel.name, fresh))
+            modes.append(fit(prior, data[rows], start, steps=20, tolerance=0.2))
+        log_slope = float(warp.log_slopes[rows.cpu().numpy()].sum())
+        return _Fit(warped, data[rows], modes, highest(modes).log_density + log_slope)
+
+    def _predictors(self, draws: list[Draws], data: Data, pending: int) -> list[Predictor]:
+        sparse = self._settings.sparse
+        if not (len(data) > MAX_EXACT if sparse == "auto" else sparse):
+            return [ExactPredictor(group, data, pending) for group in draws]
+        return [SparsePredictor(g, data, choose_inducing(g[0], data), pending) for g in draws]
