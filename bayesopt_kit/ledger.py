@@ -1,6 +1,6 @@
 """The trials of a study, as the sum of its events. `docs/storage.md` lists the events."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable
 
 from bayesopt_kit.leases import Lease
@@ -30,7 +30,7 @@ class Ledger:
         self.trials: dict[int, Trial] = {}
         self.next_id = 0
         self.proposals = 0
-        self.asked: Counter[State] = Counter()
+        self.asked: dict[State, int] = defaultdict(int)
         self.leases: dict[int, Lease] = {}
         self.retries: dict[int, Trial] = {}
         self.attempts: dict[int, int] = {}

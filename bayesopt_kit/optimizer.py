@@ -49,7 +49,7 @@ class Optimizer(Study):
         With a `lease`, in seconds, its point is offered again if the lease lapses or this
         process ends first. Raises `SpaceExhausted` once a finite space is used up.
         """
-        seconds = None if lease is None else as_positive(lease, "lease")
+        seconds = lease_seconds(lease)
         self._prepare()
         with self._writing():
             self._reclaim()
@@ -57,13 +57,14 @@ class Optimizer(Study):
 
     def ask_batch(self, n: int, lease: float | None = None) -> list[Trial]:
         """`n` trials to run side by side, or as many as a finite space has left."""
-        count = batch_size(n)
+        count, seconds = batch_size(n), lease_seconds(lease)
         trials: list[Trial] = []
         self._prepare()
         with self._writing():
+            self._reclaim()
             try:
                 while len(trials) < count:
-                    trials.append(self.ask(lease))
+                    trials.append(self._hand_out(self._next_point(), seconds))
             except SpaceExhausted:
                 if not trials:
                     raise
@@ -210,6 +211,10 @@ class Optimizer(Study):
         return UnknownTrial(f"this study has no trial {trial_id}")
 
 
+def lease_seconds(lease: float | None) -> float | None:
+    return None if lease is None else as_positive(lease, "lease")
+
+
 def batch_size(n: int) -> int:
     count = as_integer(n, "the size of a batch", minimum=0)
     if count > MAX_BATCH:
@@ -218,8 +223,9 @@ def batch_size(n: int) -> int:
 
 
 def outcome_of(trial_id: int, value: Any, std: float | None) -> Event:
-    if type(value) is not float:
-        value = float(as_number(value, f"the result of trial {trial_id}"))
+    if not isinstance(value, float):
+        value = as_number(value, f"the result of trial {trial_id}")
+    value = float(value)
     if not math.isfinite(value):
         return {"kind": "fail", "id": trial_id, "reason": f"the result was {value}"}
     outcome = {"kind": "tell", "id": trial_id, "value": value}

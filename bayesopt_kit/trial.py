@@ -48,7 +48,7 @@ class Trial:
         return self._params.keys() == other._params.keys() and all(
             repr(value) == repr(other._params[name])
             for name, value in self._params.items()
-            if isinstance(value, str | int | float)
+            if _is_plain(value)
         )
 
     def __hash__(self) -> int:
@@ -68,3 +68,9 @@ class Recommendation:
     params: Params
     mean: float
     std: float
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, str | int | float)

@@ -1,4 +1,4 @@
-"""What every optimizer promises about asking and telling."""
+"""What every optimizer promises about asking and telling, and what every search adds to that."""
 
 import copy
 import gc
@@ -12,24 +12,205 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
+from conftest import SEARCHERS
 from helpers import LINE, MIXED, SQUARE, bowl, distinct, play
 
 import bayesopt_kit as bk
 
 
+def bandit(space, direction="minimize", **options):
+    """A bandit whose arms are some of the space's points."""
+    points = [trial.params for trial in bk.RandomSearch(space, seed=0).ask_batch(30)]
+    return bk.LinTS([tuple(point.items()) for point in points], direction=direction, **options)
+
+
+@pytest.fixture(params=[*SEARCHERS, bandit], ids=lambda kind: kind.__name__)
+def any_optimizer(request):
+    return request.param
+
+
+def loss(params):
+    return bowl(dict(params.get("arm", params)))
+
+
+def run(optimizer, rounds, objective=loss):
+    return play(optimizer, rounds, objective)
+
+
+def assert_no_repeats(optimizer, points, count):
+    """Only a bandit may play a point again."""
+    points = list(points)
+    assert (len(points) if isinstance(optimizer, bk.LinTS) else distinct(points)) == count
+
+
+# Every optimizer, the bandit included.
+
+
 @pytest.mark.parametrize(("direction", "pick"), [("minimize", min), ("maximize", max)])
-def test_best_follows_the_direction(searcher, direction, pick):
-    optimizer = searcher(MIXED, direction=direction, seed=0)
-    points = play(optimizer, 12)
-    assert optimizer.best.params == pick(points, key=bowl)
+def test_best_follows_the_direction(any_optimizer, direction, pick):
+    optimizer = any_optimizer(MIXED, direction=direction, seed=0)
+    points = run(optimizer, 12)
+    assert optimizer.best.params == pick(points, key=loss)
     assert [trial.id for trial in optimizer.trials] == list(range(12))
     assert all(trial.state == "done" and trial.origin for trial in optimizer.trials)
 
 
-def test_maximizing_mirrors_minimizing(searcher):
-    down = play(searcher(MIXED, seed=1), 15)
-    up = play(searcher(MIXED, seed=1, direction="maximize"), 15, lambda p: -bowl(p))
+def test_maximizing_mirrors_minimizing(any_optimizer):
+    down = run(any_optimizer(MIXED, seed=1), 15)
+    up = run(any_optimizer(MIXED, seed=1, direction="maximize"), 15, lambda p: -loss(p))
     assert up == down
+
+
+def test_non_finite_results_are_failures(any_optimizer):
+    optimizer = any_optimizer(LINE, seed=0)
+    run(optimizer, 12)
+    for value in (math.nan, math.inf, -math.inf):
+        trial = optimizer.ask()
+        optimizer.tell(trial, value)
+        assert (trial.state, trial.value) == ("failed", None)
+        assert str(value) in trial.reason
+    run(optimizer, 2)
+    assert optimizer.best.value >= 0
+    assert_no_repeats(optimizer, [trial.params for trial in optimizer.trials], 17)
+
+
+def test_a_study_of_failures_has_no_best(any_optimizer):
+    optimizer = any_optimizer(LINE, seed=0)
+    assert_no_repeats(optimizer, run(optimizer, 15, lambda p: math.nan), 15)
+    with pytest.raises(bk.NoResults, match="no best trial yet"):
+        _ = optimizer.best
+    run(optimizer, 3)
+    assert optimizer.best.id >= 15
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        np.float32(2),
+        np.int64(2),
+        np.array(2.0),
+        torch.tensor(1.0, requires_grad=True) * 2,
+        torch.tensor(2.0, dtype=torch.bfloat16),
+    ],
+    ids=repr,
+)
+def test_array_scalars_are_stored_as_floats(any_optimizer, value):
+    optimizer = any_optimizer(LINE)
+    optimizer.tell(optimizer.ask(), value)
+    assert type(optimizer.best.value) is float
+    assert optimizer.best.value == 2.0
+
+
+@pytest.mark.parametrize("value", [np.ones(2), torch.ones(2), "0.5", None, 1j, [1.0]], ids=repr)
+def test_a_bad_result_leaves_the_trial_open(any_optimizer, value):
+    optimizer = any_optimizer(LINE)
+    trial = optimizer.ask()
+    with pytest.raises(bk.InvalidInput, match="result of trial 0"):
+        optimizer.tell(trial, value)
+    assert trial.state == "pending"
+    optimizer.tell(trial, 0.5)
+    assert optimizer.best.value == 0.5
+
+
+def test_telling_twice(any_optimizer):
+    optimizer = any_optimizer(LINE)
+    trial = optimizer.ask()
+    optimizer.tell(trial, 0.42)
+    optimizer.tell(trial, 0.42)
+    with pytest.raises(bk.ConflictingResult, match=r"0\.42.*0\.9.*correct\(0"):
+        optimizer.tell(trial, 0.9)
+    with pytest.raises(bk.ConflictingResult):
+        optimizer.fail(trial, "crashed")
+    assert [t.value for t in optimizer.trials] == [0.42]
+
+
+def test_unknown_trials_are_refused(any_optimizer):
+    optimizer = any_optimizer(LINE)
+    optimizer.ask()
+    for unknown in (7, -1, any_optimizer({"x": bk.Float(2, 3)}).ask()):
+        with pytest.raises(bk.UnknownTrial, match=f"trial {getattr(unknown, 'id', unknown)}"):
+            optimizer.tell(unknown, 1.0)
+    assert optimizer.trials[0].state == "pending"
+
+
+def test_correcting_and_retracting(any_optimizer):
+    optimizer = any_optimizer(LINE, seed=0)
+    run(optimizer, 8, lambda p: 1 + loss(p))
+    first, second = sorted(optimizer.trials, key=lambda trial: trial.value)[:2]
+    mistake = optimizer.ask()
+    optimizer.tell(mistake, 0.0)
+    assert optimizer.best is mistake
+    optimizer.correct(mistake.id, 1.8)
+    assert optimizer.best is first
+    optimizer.retract(first.id)
+    assert optimizer.best is second
+    assert (mistake.value, mistake.revisions) == (1.8, (("done", 0.0),))
+    assert (first.state, first.value) == ("retracted", None)
+    assert_no_repeats(optimizer, run(optimizer, 4), 4)
+
+
+def test_the_seed_fixes_the_run_whatever_the_objective_does(any_optimizer):
+    def reseeding(params):
+        random.seed(0)
+        np.random.seed(0)  # noqa: NPY002
+        torch.manual_seed(0)
+        return loss(params)
+
+    assert run(any_optimizer(MIXED, seed=5), 15, reseeding) == run(any_optimizer(MIXED, seed=5), 15)
+
+
+def test_asks_leave_global_random_state_alone(any_optimizer):
+    def states():
+        legacy = np.random.get_state()  # noqa: NPY002
+        return random.getstate(), legacy[1].tolist(), legacy[2], torch.get_rng_state().tolist()
+
+    before = states()
+    run(any_optimizer(MIXED), 12)
+    assert states() == before
+
+
+def test_reading_never_changes_a_later_ask(any_optimizer):
+    watched, points = any_optimizer(MIXED, seed=2), []
+    for _ in range(14):
+        points += run(watched, 1)
+        watched.recommend()
+    assert points == run(any_optimizer(MIXED, seed=2), 14)
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_carries_on_alike(any_optimizer, clone):
+    optimizer = any_optimizer(MIXED, seed=0)
+    run(optimizer, 10)
+    assert run(clone(optimizer), 4) == run(optimizer, 4)
+
+
+def test_threads_share_an_optimizer(any_optimizer):
+    optimizer = any_optimizer(SQUARE, seed=0)
+    with ThreadPoolExecutor(4) as pool:
+        runs = list(pool.map(lambda _: run(optimizer, 8), range(4)))
+    assert len(optimizer.trials) == 32
+    assert_no_repeats(optimizer, itertools.chain(*runs), 32)
+
+
+def test_a_dropped_study_is_freed(any_optimizer):
+    optimizer = any_optimizer(SQUARE)
+    run(optimizer, 10)
+    reference = weakref.ref(optimizer)
+    del optimizer
+    gc.collect()
+    assert reference() is None
+
+
+def test_results_land_on_their_own_trials_in_any_order(any_optimizer):
+    optimizer = any_optimizer(SQUARE, seed=0)
+    for trial in reversed(optimizer.ask_batch(6)):
+        trial.params.clear()
+        optimizer.tell(trial.id, loss(trial.params) + trial.id)
+    expected = [loss(trial.params) + trial.id for trial in optimizer.trials]
+    assert optimizer.to_dataframe()["value"].tolist() == expected
+
+
+# Every optimizer that searches a space.
 
 
 def test_values_are_plain_and_within_bounds(searcher):
@@ -105,28 +286,6 @@ def test_pending_trials_keep_apart_and_results_come_in_any_order(searcher, seed)
     assert all(trial.value == bowl(trial.params) for trial in optimizer.trials)
 
 
-def test_non_finite_results_are_failures(searcher):
-    optimizer = searcher(LINE, seed=0)
-    play(optimizer, 12)
-    for value in (math.nan, math.inf, -math.inf):
-        trial = optimizer.ask()
-        optimizer.tell(trial, value)
-        assert (trial.state, trial.value) == ("failed", None)
-        assert str(value) in trial.reason
-    play(optimizer, 2)
-    assert optimizer.best.value >= 0
-    assert distinct(trial.params for trial in optimizer.trials) == 17
-
-
-def test_a_study_of_failures_has_no_best(searcher):
-    optimizer = searcher(LINE, seed=0)
-    assert distinct(play(optimizer, 15, lambda p: math.nan)) == 15
-    with pytest.raises(bk.NoResults, match="no best trial yet"):
-        _ = optimizer.best
-    play(optimizer, 3)
-    assert optimizer.best.id >= 15
-
-
 @pytest.mark.parametrize(
     "objective",
     [
@@ -140,56 +299,6 @@ def test_a_study_of_failures_has_no_best(searcher):
 )
 def test_any_finite_results_give_new_points(searcher, objective):
     assert distinct(play(searcher(LINE, seed=0), 20, objective)) == 20
-
-
-@pytest.mark.parametrize(
-    "value",
-    [
-        np.float32(2),
-        np.int64(2),
-        np.array(2.0),
-        torch.tensor(1.0, requires_grad=True) * 2,
-        torch.tensor(2.0, dtype=torch.bfloat16),
-    ],
-    ids=repr,
-)
-def test_array_scalars_are_stored_as_floats(searcher, value):
-    optimizer = searcher(LINE)
-    optimizer.tell(optimizer.ask(), value)
-    assert type(optimizer.best.value) is float
-    assert optimizer.best.value == 2.0
-
-
-@pytest.mark.parametrize("value", [np.ones(2), torch.ones(2), "0.5", None, 1j, [1.0]], ids=repr)
-def test_a_bad_result_leaves_the_trial_open(searcher, value):
-    optimizer = searcher(LINE)
-    trial = optimizer.ask()
-    with pytest.raises(bk.InvalidInput, match="result of trial 0"):
-        optimizer.tell(trial, value)
-    assert trial.state == "pending"
-    optimizer.tell(trial, 0.5)
-    assert optimizer.best.value == 0.5
-
-
-def test_telling_twice(searcher):
-    optimizer = searcher(LINE)
-    trial = optimizer.ask()
-    optimizer.tell(trial, 0.42)
-    optimizer.tell(trial, 0.42)
-    with pytest.raises(bk.ConflictingResult, match=r"0\.42.*0\.9.*correct\(0"):
-        optimizer.tell(trial, 0.9)
-    with pytest.raises(bk.ConflictingResult):
-        optimizer.fail(trial, "crashed")
-    assert [t.value for t in optimizer.trials] == [0.42]
-
-
-def test_unknown_trials_are_refused(searcher):
-    optimizer = searcher(LINE)
-    optimizer.ask()
-    for unknown in (7, -1, searcher({"x": bk.Float(2, 3)}).ask()):
-        with pytest.raises(bk.UnknownTrial, match=f"trial {getattr(unknown, 'id', unknown)}"):
-            optimizer.tell(unknown, 1.0)
-    assert optimizer.trials[0].state == "pending"
 
 
 @pytest.mark.parametrize(
@@ -215,78 +324,11 @@ def test_results_outside_the_space_are_kept_but_not_best(searcher):
     assert all(0 <= point["x"] <= 1 for point in play(optimizer, 10))
 
 
-def test_correcting_and_retracting(searcher):
-    optimizer = searcher(LINE, seed=0)
-    play(optimizer, 8, lambda p: 1 + bowl(p))
-    first, second = sorted(optimizer.trials, key=lambda trial: trial.value)[:2]
-    mistake = optimizer.ask()
-    optimizer.tell(mistake, 0.0)
-    assert optimizer.best is mistake
-    optimizer.correct(mistake.id, 1.8)
-    assert optimizer.best is first
-    optimizer.retract(first.id)
-    assert optimizer.best is second
-    assert (mistake.value, mistake.revisions) == (1.8, (("done", 0.0),))
-    assert (first.state, first.value) == ("retracted", None)
-    assert distinct(play(optimizer, 4)) == 4
-
-
 def test_changing_params_does_not_touch_the_record(searcher):
     optimizer = searcher(SQUARE)
     trial = optimizer.ask()
     trial.params.pop("x")
     assert list(optimizer.trials[0].params) == ["x", "y"]
-
-
-def test_the_seed_fixes_the_run_whatever_the_objective_does(searcher):
-    def reseeding(params):
-        random.seed(0)
-        np.random.seed(0)  # noqa: NPY002
-        torch.manual_seed(0)
-        return bowl(params)
-
-    assert play(searcher(MIXED, seed=5), 15, reseeding) == play(searcher(MIXED, seed=5), 15)
-
-
-def test_asks_leave_global_random_state_alone(searcher):
-    def states():
-        legacy = np.random.get_state()  # noqa: NPY002
-        return random.getstate(), legacy[1].tolist(), legacy[2], torch.get_rng_state().tolist()
-
-    before = states()
-    play(searcher(MIXED), 12)
-    assert states() == before
-
-
-def test_reading_never_changes_a_later_ask(searcher):
-    watched, points = searcher(MIXED, seed=2), []
-    for _ in range(14):
-        points += play(watched, 1)
-        watched.recommend()
-    assert points == play(searcher(MIXED, seed=2), 14)
-
-
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
-def test_a_copy_carries_on_alike(searcher, clone):
-    optimizer = searcher(MIXED, seed=0)
-    play(optimizer, 10)
-    assert play(clone(optimizer), 4) == play(optimizer, 4)
-
-
-def test_threads_share_an_optimizer(searcher):
-    optimizer = searcher(SQUARE, seed=0)
-    with ThreadPoolExecutor(4) as pool:
-        runs = list(pool.map(lambda _: play(optimizer, 8), range(4)))
-    assert distinct(itertools.chain(*runs)) == len(optimizer.trials) == 32
-
-
-def test_a_dropped_study_is_freed(searcher):
-    optimizer = searcher(SQUARE)
-    play(optimizer, 10)
-    reference = weakref.ref(optimizer)
-    del optimizer
-    gc.collect()
-    assert reference() is None
 
 
 def test_dataframe_keeps_values_and_names_apart(searcher):

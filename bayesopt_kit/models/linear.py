@@ -9,13 +9,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
-from bayesopt_kit.models.linear_evidence import Evidence
+from bayesopt_kit.models.linear_evidence import WAITING_ROWS, Evidence, Round
 from bayesopt_kit.models.linear_features import LANDMARKS, KernelFeatures
 from bayesopt_kit.models.linear_fit import Deviations, Fit
 from bayesopt_kit.models.linear_moments import Indices, Moments
 from bayesopt_kit.space.axes import Array
-
-Round = tuple[int, Array, float]  # A group, a context and a reward.
 
 # Kernel features follow the contexts for this many rounds, which are kept whole meanwhile.
 SETTLING_ROUNDS = 512
@@ -82,9 +80,9 @@ class LinearModel:
 
     def observe(self, played: Round, revisable: bool, features: Array | None = None) -> None:
         """Learn of a round. Its `features` under the present fit may be given, to save time."""
-        fit = self.fit
+        fit = self.fitted or self.fit
         group, context, reward = played
-        features = fit.features(context) if features is None else features
+        features = fit.features_of_one(context) if features is None else features
         if not fit.follow(group, context, features, reward):
             self.fitted = None
         self._keep(self.revisable if revisable else self.lasting, played)
@@ -135,7 +133,9 @@ class LinearModel:
         self.width = width
 
     def _keep(self, evidence: Evidence, played: Round) -> None:
-        evidence.append(*played, self.lift)
+        if evidence.waiting == WAITING_ROWS:
+            evidence.compress(self.lift)
+        evidence.append(played)
         self.rounds += 1
         if self.rounds == SETTLING_ROUNDS and self.settling:
             self.kernel, self.fitted = self._kernel_so_far(), None

@@ -10,6 +10,7 @@ from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
 from bayesopt_kit.models.linear_moments import Indices, Moments
 from bayesopt_kit.space.axes import Array
 
+Round = tuple[int, Array, float]  # A group, a context and a reward.
 Lift = Callable[[Rows, Backend], Rows]  # From contexts to unscaled features.
 
 WAITING_ROWS = 2048
@@ -49,11 +50,9 @@ class Evidence:
     def waiting_contexts(self) -> Array:
         return self.rows[: self.waiting, :-2]
 
-    def append(self, group: int, context: Array, reward: float, lift: Lift) -> None:
-        if self.waiting == WAITING_ROWS:
-            self.compress(lift)
+    def append(self, played: Round) -> None:
         row = self.rows[self.waiting]
-        row[:-2], row[-2], row[-1] = context, group, reward
+        row[-2], row[:-2], row[-1] = played
         self.waiting += 1
 
     def compress(self, lift: Lift) -> None:

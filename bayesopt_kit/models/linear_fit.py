@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.linalg.blas import ddot
 
 from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
 from bayesopt_kit.models.linear_features import KernelFeatures, Scaling
@@ -12,6 +13,7 @@ from bayesopt_kit.models.linear_weights import Weights
 from bayesopt_kit.space.axes import Array
 
 ROUNDS_TO_FIT = 16  # With fewer, the variances stay at their first guesses.
+SLOW_FROM = 128  # A fit lasts until the rounds have doubled; from here on, quadrupled.
 LONGEST_LIFE = 50_000  # In rounds.
 PATIENCE = 100  # The most rounds for which a feature that has begun to vary is still left out.
 # A typical round's scaled features and reward have summed squares of 3, or 7 with a kernel.
@@ -32,7 +34,7 @@ class Deviations:
 
 @dataclass
 class Fit:
-    """Follows further rounds until they have doubled, or no longer suit its scaling.
+    """Follows further rounds until its life is over, or they no longer suit its scaling.
 
     Attributes:
         rounds: How many it was fitted to.
@@ -75,7 +77,7 @@ class Fit:
             totals = squares[some].sum(), moments.counts[some].sum()
             variances = fit_variances(gram[some], cross[some], *totals, variances, free)
         weights = Weights.given(gram, cross, *variances)
-        life = min(max(rounds, 1), LONGEST_LIFE)
+        life = max(rounds, 1) if rounds < SLOW_FROM else min(3 * rounds, LONGEST_LIFE)
         return cls(kernel, scaling, weights, given.textbook, rounds, life, flat)
 
     def features(self, contexts: Rows, backend: Backend = NUMPY) -> Rows:
@@ -83,6 +85,11 @@ class Fit:
         if self.kernel is not None:
             contexts = self.kernel.append_to(contexts, backend)
         return self.scaling.apply(contexts, backend)
+
+    def features_of_one(self, context: Array) -> Array:
+        """`(d,)` to `(p,)`."""
+        kernel = self.kernel
+        return self.scaling.apply_one(context if kernel is None else kernel.append_to(context))
 
     def wakes(self, contexts: Rows, backend: Backend = NUMPY) -> Rows:
         """For `(..., d)` contexts, whether a column that is left out has a new value."""
@@ -95,7 +102,7 @@ class Fit:
         scaled = (reward - scaling.reward_centre) / scaling.reward_unit
         self.life -= 1
         if not self.textbook:
-            self.novelty += float(features.dot(features)) / scaling.intercept**2 + scaled * scaled
+            self.novelty += ddot(features, features) / scaling.intercept**2 + scaled * scaled
             if self.novelty > NOVELTY_PER_ROUND * self.rounds or (self.flat and scaled):
                 return False
             if self.life > 1 and len(self.dormant) and self.wakes(context):

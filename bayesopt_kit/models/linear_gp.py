@@ -22,6 +22,7 @@ from bayesopt_kit.space.axes import Array
 # Each variance has a log-normal prior about its first guess, and stays within these factors of it.
 PRIOR_WIDTH = 2.0
 LOWEST, HIGHEST = (1e-6, 1e-2), (1e2, 1e4)
+TOLERANCE = 0.01  # Roughly, of a log variance.
 
 
 class Variances(NamedTuple):
@@ -95,8 +96,9 @@ def fit_variances(
     """The most probable values of the `free` variances; the others stay at their guesses."""
     # A line search that stalls has reached the optimum, as nearly as rounding allows.
     stalls = warnings.catch_warnings(action="ignore", category=OptimizationWarning)
-    with isolated(), on_cpu(), stalls:
-        model = LinearGP(gram, cross, squares, count, guess)
+    with isolated(), stalls:
+        with on_cpu():
+            model = LinearGP(gram, cross, squares, count, guess)
         centre = np.log(guess)
         places = [Variances._fields.index(name) for name in free]
         # About the curvature in each log variance, so that L-BFGS-B's first steps are sensible.
@@ -115,6 +117,10 @@ def fit_variances(
             parameters={name: model.log_variances[name] for name in free},
             bounds={name: (low[i], high[i]) for name, i in zip(free, places, strict=True)},
             closure=closure,
-            options={"maxiter": 40, "ftol": 1e-12, "gtol": 1e-3 / size**0.5},
+            options={
+                "maxiter": 40,
+                "ftol": 1e-12,
+                "gtol": TOLERANCE * min(count, cross.size) / size,
+            },
         )
         return model.variances

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import blas
 
 from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
 from bayesopt_kit.space.axes import Array
@@ -65,17 +66,18 @@ class Moments:
 
     def add_rows(self, group: int, features: Rows, rewards: Rows, backend: Backend = NUMPY) -> None:
         """Add `(n, p - 1)` features, which are overwritten, and their `(n,)` rewards."""
-        origin = np.append(backend.get(features[0]), backend.get(rewards[0]))
+        origin = np.empty(self.means.shape[1])
+        origin[:-1], origin[-1] = backend.get(features[0]), float(rewards[0])
         features -= backend.put(origin[:-1])
-        sides = backend.library.stack([backend.library.ones_like(rewards), rewards - origin[-1]])
-        sums, cross = backend.get(sides @ features)
-        count, (reward_sum, reward_squares) = len(rewards), backend.get(sides @ sides[1])
+        rewards, ones = rewards - origin[-1], backend.library.ones_like(rewards)
+        count, sums = len(rewards), np.empty_like(origin)
+        sums[:-1], sums[-1] = backend.get(ones @ features), float(ones @ rewards)
         scatter = np.empty((len(origin), len(origin)))
         scatter[:-1, :-1] = backend.get(features.T @ features)
-        scatter[-1, :-1] = scatter[:-1, -1] = cross
-        scatter[-1, -1] = reward_squares
-        shift = np.append(sums, reward_sum) / count
-        scatter -= (count * shift)[:, None] * shift
+        scatter[-1, :-1] = scatter[:-1, -1] = backend.get(rewards @ features)
+        scatter[-1, -1] = float(rewards @ rewards)
+        shift = sums / count
+        blas.dger(-1.0, sums, shift, a=scatter.T, overwrite_a=True)
         self.merge(group, count, origin + shift, scatter)
 
     def pooled(self) -> tuple[Array, Array]:

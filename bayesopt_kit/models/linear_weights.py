@@ -19,11 +19,14 @@ class Weights:
             product with a round's features thus gives every arm's mean and deviation.
         noise: The variance of a reward about its mean.
         prior: The variance of a weight before any data.
+        reach: `(k,)`, bounds on the standard deviation at features of length 1. Updates only
+            narrow a distribution, so they stay true.
     """
 
     blocks: Array
     noise: float
     prior: float
+    reach: Array
 
     @classmethod
     def given(cls, gram: Array, cross: Array, noise: float, prior: float) -> "Weights":
@@ -36,14 +39,14 @@ class Weights:
             root = _inverse_root(precision)
             np.multiply(root, math.sqrt(noise), out=block[:-1])
             block[-1] = root.dot(summed).dot(root)
-        return cls(blocks, noise, prior)
+        return cls(blocks, noise, prior, _reach(blocks, prior))
 
     def update(self, group: int, features: Array, reward: float) -> None:
         """Potter's update, which keeps the covariance positive whatever the rounding."""
         block = self.blocks[group]
         image = block.dot(features)
         spread, error = image[:-1], reward - image.item(-1)
-        variance = float(spread.dot(spread)) + self.noise
+        variance = blas.ddot(spread, spread) + self.noise
         gain = spread.dot(block[:-1])
         shrink = variance + math.sqrt(variance) * math.sqrt(self.noise)
         image[-1] = -error * (shrink / variance)
@@ -52,6 +55,7 @@ class Weights:
     def add_group(self) -> None:
         block = math.sqrt(self.prior) * np.eye(*self.blocks.shape[1:])
         self.blocks = np.concatenate([self.blocks, block[None]])
+        self.reach = np.append(self.reach, math.sqrt(self.prior))
 
     def insert_weights(self, places: list[int]) -> None:
         """Add weights, next to each other, of which nothing is known."""
@@ -59,6 +63,7 @@ class Weights:
         new = places[0] + np.arange(len(places))
         blocks[:, new, new] = math.sqrt(self.prior)
         self.blocks = np.ascontiguousarray(blocks)
+        self.reach = np.full(len(blocks), math.sqrt(self.prior))
 
     def predict_one(self, features: Array) -> tuple[Array, Array]:
         """Every group's mean and variance `(k,)`, at `(p,)` features or at its own row of them."""
@@ -80,6 +85,13 @@ def predict_many(blocks: Rows, features: Rows, backend: Backend = NUMPY) -> tupl
         images = (features.swapaxes(0, 1) @ blocks.mT).swapaxes(0, 1)
     spreads = images[..., :-1]
     return images[..., -1], backend.library.linalg.vecdot(spreads, spreads)
+
+
+def _reach(blocks: Array, prior: float) -> Array:
+    """A covariance's largest eigenvalue is at most the prior's, and at most its Frobenius norm."""
+    roots = blocks[:, :-1] / math.sqrt(prior)
+    norms = np.array([blas.dnrm2((root.T @ root).ravel()) for root in roots])
+    return np.sqrt(prior * norms.clip(max=1.0))
 
 
 def _inverse_root(precision: Array) -> Array:

@@ -1,11 +1,10 @@
 """The bandit's public face."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
-from bayesopt_kit.checks import as_positive
 from bayesopt_kit.errors import InvalidInput, NoResults, UnknownTrial
-from bayesopt_kit.optimizer import batch_size, outcome_of
+from bayesopt_kit.optimizer import batch_size, lease_seconds, outcome_of
 from bayesopt_kit.optimizers.lints.arms import Arms
 from bayesopt_kit.optimizers.lints.base import StoredBandit
 from bayesopt_kit.optimizers.lints.limits import check_reward, check_size
@@ -84,10 +83,11 @@ class LinTS(StoredBandit):
         self, context: Any = None, available: Available = None, lease: float | None = None
     ) -> Round:
         """Choose an arm, from those `available`. If a `lease` lapses, the round is interrupted."""
-        seconds = None if lease is None else as_positive(lease, "lease")
+        seconds = lease_seconds(lease)
         with self._writing():
             point = self._policy.propose(context, available, self.seed)
-            self._reclaim()
+            if self._ledger.leases:
+                self._reclaim()
             return self._hand_out(point, seconds)  # type: ignore[return-value]
 
     def ask_batch(
@@ -99,9 +99,12 @@ class LinTS(StoredBandit):
         available: Available = None,
     ) -> list[Trial]:
         """`n` rounds with one context. For many contexts at once, see `choose`."""
-        offered = list(available) if hasattr(available, "__next__") and available else available
+        count, seconds = batch_size(n), lease_seconds(lease)
+        offered = list(available) if isinstance(available, Iterator) else available
         with self._writing():
-            return [self.ask(context, offered, lease) for _ in range(batch_size(n))]
+            self._reclaim()
+            points = (self._policy.propose(context, offered, self.seed) for _ in range(count))
+            return [self._hand_out(point, seconds) for point in points]
 
     def add(
         self, params: Mapping[str, Any], value: Any, std: float | None = None, context: Any = None

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 from bayesopt_kit.errors import StudyMismatch
 from bayesopt_kit.optimizer import Optimizer
 from bayesopt_kit.optimizers.lints.arms import Arms
-from bayesopt_kit.optimizers.lints.limits import check_reward
-from bayesopt_kit.optimizers.lints.rounds import RoundLedger
+from bayesopt_kit.optimizers.lints.limits import LARGEST, check_reward
+from bayesopt_kit.optimizers.lints.rounds import PendingLedger, RoundLedger
 from bayesopt_kit.optimizers.lints.saving import write_study
 from bayesopt_kit.optimizers.lints.settings import FIXED, Settings
 from bayesopt_kit.storage import Event
@@ -64,7 +64,8 @@ class StoredBandit(Optimizer):
         from bayesopt_kit.optimizers.lints.policy import Policy
 
         super()._reset()
-        self._ledger = RoundLedger(self.space, self.direction, self._settings.history)
+        ledger = RoundLedger if self._settings.history else PendingLedger
+        self._ledger = ledger(self.space, self.direction)
         self._policy = Policy(Arms.declared(self.space), self._settings, self._ledger)
         self._policy.stored = self._log is not None
         self._since_snapshot = 0
@@ -99,10 +100,13 @@ class StoredBandit(Optimizer):
         self._since_snapshot = 0
 
     def _record(self, event: Event) -> None:
-        if "value" in event:
+        if "value" in event and not -LARGEST <= event["value"] <= LARGEST:
             check_reward(event["value"], "a reward")
-        Optimizer._record(self, event)
-        if self._log is not None and self._since_snapshot >= FEWEST_EVENTS:
+        if self._log is None:
+            self._apply(event)
+            return
+        super()._record(event)
+        if self._since_snapshot >= FEWEST_EVENTS:
             model = self._policy.model
             size = 0 if model is None else 3 * model.groups * model.size**2 // (model.width + 5)
             if self._since_snapshot >= min(size, MOST_EVENTS):

@@ -17,6 +17,8 @@ from bayesopt_kit.space.axes import Array
 # (name, level) for 1 where a category has that level.
 Column = tuple[Any, ...]
 
+FLOAT = np.dtype(np.float64)
+
 
 class Layout:
     """The meaning of each place in a context. New levels are only ever added at the end."""
@@ -26,6 +28,16 @@ class Layout:
         self.width = len(columns)
         self.places = {column: place for place, column in enumerate(columns) if column}
         self.is_category = {column[0]: len(column) == 2 for column in self.places}
+        self._shape = None if any(self.is_category.values()) or not columns else (self.width,)
+
+    def fits(self, given: Any) -> bool:
+        """A quick test for one row of floats that needs no conversion and no further check."""
+        return (
+            type(given) is np.ndarray
+            and given.shape == self._shape
+            and given.dtype is FLOAT
+            and dasum(given) <= LARGEST
+        )
 
     def check_values(self, contexts: Rows, backend: Backend = NUMPY) -> None:
         """Refuse `(..., d)` contexts that hold a NaN, or a number too large to square."""

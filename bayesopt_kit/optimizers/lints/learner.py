@@ -6,15 +6,16 @@ from typing import Any, cast
 import numpy as np
 
 from bayesopt_kit.ledger import Ledger
-from bayesopt_kit.models import linear
 from bayesopt_kit.models.linear import LinearModel
+from bayesopt_kit.models.linear_evidence import Round as Played
 from bayesopt_kit.models.linear_features import LANDMARKS
 from bayesopt_kit.models.linear_fit import Deviations
-from bayesopt_kit.optimizers.lints.arms import Arms
+from bayesopt_kit.optimizers.lints.arms import Arms, Indices
 from bayesopt_kit.optimizers.lints.contexts import Layout
 from bayesopt_kit.optimizers.lints.limits import check_size
 from bayesopt_kit.optimizers.lints.packing import pack, unpack
 from bayesopt_kit.optimizers.lints.rounds import Round
+from bayesopt_kit.optimizers.lints.sampler import Sampler
 from bayesopt_kit.optimizers.lints.settings import Settings
 from bayesopt_kit.space.axes import Array
 from bayesopt_kit.storage import Event
@@ -37,8 +38,13 @@ class Learner:
         self.draws = 0
         self.layout: Layout | None = None
         self.model: LinearModel | None = None
+        # The rest are caches. A sampler holds for one fit and one list of arms.
+        self.sampler: Sampler | None = None
         # The last ask's context, and its features, which its tell would only compute again.
-        self.scored: tuple[Array, object, Array] | None = None
+        self.scored: tuple[object, object, Array | None] = None, None, None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"sampler": None}  # A copy's views would not follow its weights.
 
     def groups(self, more_arms: int = 0) -> int:
         return 1 if self.settings.shared else len(self.arms.values) + more_arms
@@ -64,7 +70,10 @@ class Learner:
         elif trial is None:
             self._ACTIONS[event["action"]](self, event)
         elif kind == "tell":
-            self._learn_round(trial)
+            if (played := self._played(trial, trial.value)) and (model := self.model):
+                context, fit, features = self.scored
+                known = context is played[1] and fit is model.fitted
+                model.observe(played, self.settings.history, features if known else None)
         elif kind in ("correct", "retract") and trial.revisions:
             self._revise(trial)
 
@@ -90,9 +99,9 @@ class Learner:
         self.model = self.model_for(layout)
         if layout.width > self.model.width:
             self.model.widen(layout.width)
-        self.layout, self.scored = layout, None
+        self.layout, self.sampler, self.scored = layout, None, (None, None, None)
 
-    def _played(self, trial: Round, value: float | None) -> linear.Round | None:
+    def _played(self, trial: Round, value: float | None) -> Played | None:
         """`None` if there is nothing to learn: no reward, or an arm that has been removed."""
         group = 0 if self.settings.shared else self.arms.indices.get(trial._params["arm"])
         if value is None or group is None or trial.id < self.since[group]:
@@ -103,20 +112,13 @@ class Learner:
             context = np.concatenate([context, np.zeros(self.model.width - len(context))])
         return group, context, self.ledger.sign * value
 
-    def _learn_round(self, trial: Round) -> None:
-        if played := self._played(trial, trial.value):
-            model, scored = self.model, self.scored
-            assert model is not None
-            known = scored and scored[0] is played[1] and scored[1] is model.fitted
-            model.observe(played, self.settings.history, scored[2] if scored and known else None)
-
     def _revise(self, trial: Round) -> None:
         old, new = (self._played(trial, v) for v in (trial.revisions[-1].value, trial.value))
         if old or new:
             assert self.model is not None
             self.model.revise(old, new, self._history())
 
-    def _history(self) -> Iterator[linear.Round]:
+    def _history(self) -> Iterator[Played]:
         for trial in self.ledger.trials.values():
             if played := self._played(cast(Round, trial), trial.value):
                 yield played
@@ -132,11 +134,12 @@ class Learner:
         else:
             rows = groups.tolist(), unpack(event["contexts"]), unpack(event["rewards"]).tolist()
             model.extend(list(zip(*rows, strict=True)))
-        if len(groups) > 1 and model.rounds > 10 * model.groups:
+        if model.rounds > 10 * model.groups:
             self._welcome(np.flatnonzero(model.counts == 0))
 
     def _add_arm(self, event: Event) -> None:
         self.arms = Arms([*self.arms.values, event["arm"]])
+        self.sampler = None
         self.since.append(0 if self.settings.shared else self.ledger.next_id)
         if self.model is not None and not self.settings.shared:
             self.model.add_group()
@@ -145,15 +148,16 @@ class Learner:
     def _remove_arm(self, event: Event) -> None:
         index = self.arms.indices[event["arm"]]
         self.arms = Arms(self.arms.values[:index] + self.arms.values[index + 1 :])
+        self.sampler = None
         del self.since[index]
         others = self.newcomers[self.newcomers != index]
         self.newcomers = others - (others > index)
         if self.model is not None and not self.settings.shared:
             self.model.drop_group(index)
 
-    def _welcome(self, arms: Any) -> None:
-        if self.model is not None and not self.model.given.textbook:
-            self.newcomers = np.union1d(self.newcomers, arms)
+    def _welcome(self, arms: Indices) -> None:
+        if len(arms) and self.model is not None and not self.model.given.textbook:
+            self.newcomers, self.sampler = np.union1d(self.newcomers, arms), None
 
     _ACTIONS = {  # noqa: RUF012
         "choose": _choose,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayesopt_kit.errors import InvalidInput
+from bayesopt_kit.ledger import ADDED
 from bayesopt_kit.models.linear import SETTLING_ROUNDS, LinearModel
 from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
 from bayesopt_kit.models.linear_evidence import add_grouped
@@ -24,42 +25,48 @@ NORMALS_AT_ONCE = 2**13
 
 
 class Policy(Learner):
-    """Attributes:
-    stored: Whether events go to storage, and so must be plain data.
+    """The learner, with the means to act on what it knows.
+
+    Attributes:
+        stored: Whether events go to storage, and so must be plain data.
     """
 
     stored = False
-    # Caches, which depend on nothing but the state.
-    _last_sampler: Sampler | None = None
-    _last_noise: tuple[tuple[int, int, int], Array] | None = None
+    # A cache of the noise for some draws, from the first on, under a seed and a count.
+    _noise_block, _first_draw, _noise_key = np.empty(0), 0, (0, 0)
 
     def propose(self, given: Any, available: Any, seed: int) -> Event:
-        context, layout = self._one_round(given)
-        offered = self.arms.offered(available)
-        sampler, known = self._sampler(context, layout)
-        features = sampler.fit.features(known)
-        scores = sampler.draw(known, features, self._noise(seed, sampler.normals))
-        arm = scores.argmax() if offered is None else offered[scores[offered].argmax()]
-        if context.ndim == 1:
-            context = context.copy()
-            self.scored = context, sampler.fit, features
+        """An ask's event, but for its kind and its id."""
+        layout, sampler, model = self.layout, self.sampler, self.model
+        # Most rounds bring one good row to a model that is ready, and can skip the full checks.
+        ready = model and sampler and sampler.fit is model.fitted and not self.settings.shared
+        if not (ready and sampler and layout and layout.fits(given)):
+            given, layout = self._one_round(given)
+            sampler, known = self._sampler(given, layout)
         else:
-            context = context[arm].copy()
-        return self.opening(arm, context, layout) | {"origin": "thompson"}
+            known = given
+        offered = None if available is None else self.arms.offered(available)
+        noise, fit = self._noise(seed, sampler), sampler.fit
+        if known.ndim == 1:
+            features, context = fit.features_of_one(known), given.copy()
+            arm = sampler.pick(known, features, noise, offered)
+            self.scored = context, fit, features
+        else:
+            arm = sampler.pick(known, fit.features(known), noise, offered)
+            context = given[arm].copy()
+        return self._opening(arm, context, layout, "thompson")
 
-    def opening(self, arm: int | np.intp, context: Array, layout: Layout) -> Event:
-        """The fields of an event that opens a round."""
+    def _opening(self, arm: int, context: Array, layout: Layout, origin: str) -> Event:
         plain = context.tolist() if self.stored else context
-        event = {"params": self.arms.points[arm], "context": plain}
+        event = {"params": self.arms.points[arm], "origin": origin, "context": plain}
         return event if layout is self.layout else event | {"columns": layout.columns}
 
     def added(self, arm: Any, given: Any) -> Event:
         index = self.arms.index(arm)
         context, layout = self._one_round(given, one_row_will_do=True)
         self.model_for(layout)
-        return self.opening(
-            index, (context if context.ndim == 1 else context[index]).copy(), layout
-        )
+        row = context if context.ndim == 1 else context[index]
+        return self._opening(index, row.copy(), layout, ADDED)
 
     def probabilities(self, given: Any, available: Any) -> dict[Any, float]:
         sampler, context = self._sampler(*self._one_round(given))
@@ -79,7 +86,7 @@ class Policy(Learner):
 
     def choose(self, given: Any, available: Any, seed: int, backend: Backend) -> list[Any]:
         sampler, contexts = self._sampler(*self._many_rounds(given, backend))
-        rng = np.random.default_rng([seed, self.draws, 1])
+        rng = np.random.default_rng([seed, self.draws, 0, 1])
         chosen = sampler.choose(contexts, self._offered(available), rng, backend)
         return list(map(self.arms.values.__getitem__, chosen.tolist()))
 
@@ -160,30 +167,24 @@ class Policy(Learner):
 
     def _sampler(self, contexts: Rows, layout: Layout) -> tuple[Sampler, Rows]:
         """Also the contexts without the levels that the model has yet to hear of."""
-        model, sampler = self.model_for(layout), self._last_sampler
+        model, sampler = self.model_for(layout), self.sampler
         fit, arms = model.fit, len(self.arms.values)
-        if not (
-            sampler
-            and sampler.fit is fit
-            and sampler.newcomers is self.newcomers
-            and sampler.arms == arms
-        ):
+        if sampler is None or sampler.fit is not fit:
             kind = SharedSampler if self.settings.shared else SeparateSampler
             sampler = kind(fit, arms, self.settings.exploration, self.newcomers)
-            self._last_sampler = sampler
+            self.sampler = sampler
         return sampler, contexts if layout is self.layout else contexts[..., : model.width]
 
-    def _noise(self, seed: int, count: int) -> Array:
-        """This draw's normal numbers. Seeding a generator takes longer than the rest of an ask."""
-        rounds = NORMALS_AT_ONCE // count + 1
-        block, row = divmod(self.draws, rounds)
-        key = seed, block, count
-        if self._last_noise is None or self._last_noise[0] != key:
-            self._last_noise = (
-                key,
-                np.random.default_rng([seed, block, 2]).normal(size=(rounds, count)),
-            )
-        return self._last_noise[1][row]
+    def _noise(self, seed: int, sampler: Sampler) -> Array:
+        """This draw's, from a block: seeding a generator takes longer than the rest of an ask."""
+        row = self.draws - self._first_draw
+        if self._noise_key != (seed, sampler.normals) or not 0 <= row < len(self._noise_block):
+            shape = NORMALS_AT_ONCE // sampler.normals + 1, sampler.normals
+            row = self.draws % shape[0]
+            self._first_draw, self._noise_key = self.draws - row, (seed, sampler.normals)
+            rng = np.random.default_rng([seed, self._first_draw, sampler.normals])
+            self._noise_block = sampler.exploration * rng.standard_normal(shape)
+        return self._noise_block[row]
 
 
 def _rows_to_keep_whole(model: LinearModel, rows: int) -> Indices:

@@ -1,13 +1,12 @@
 """A bandit's ledger, whose trials have contexts and may be forgotten once they are settled."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bayesopt_kit.ledger import ADDED, Ledger
-from bayesopt_kit.space import Space
 from bayesopt_kit.space.axes import Array
 from bayesopt_kit.storage import Event
 from bayesopt_kit.trial import Revision, Trial
@@ -17,27 +16,19 @@ from bayesopt_kit.trial import Revision, Trial
 class Round(Trial):
     """A bandit's trial."""
 
-    _context: Array = field(kw_only=True)
+    _context: Any = None  # An array, set by the ledger.
 
     @property
     def context(self) -> Array:
         """The chosen arm's context, with categories encoded. It is a copy."""
         return self._context.copy()
 
+    def same_point(self, other: Trial) -> bool:
+        same_context = isinstance(other, Round) and np.array_equal(self._context, other._context)
+        return same_context and Trial.same_point(self, other)
+
 
 class RoundLedger(Ledger):
-    """Without `history`, it holds only the pending rounds."""
-
-    def __init__(self, space: Space, direction: str, history: bool) -> None:
-        super().__init__(space, direction)
-        self.history = history
-
-    def apply(self, event: Event) -> Trial:
-        trial = Ledger.apply(self, event)
-        if not self.history and trial.state != "pending":
-            del self.trials[trial.id]
-        return trial
-
     def events(self) -> Iterator[Event]:
         """Events that would make these rounds again."""
         for trial in self.trials.values():
@@ -56,8 +47,19 @@ class RoundLedger(Ledger):
                     yield {"id": trial.id} | _outcome(trial, state, value)
 
     def _new_trial(self, event: Event) -> Trial:
-        context = np.asarray(event["context"], np.float64)
-        return Round(event["id"], event["params"], event.get("origin", ADDED), _context=context)
+        trial = Round(event["id"], event["params"], event["origin"])
+        trial._context = np.asarray(event["context"])
+        return trial
+
+
+class PendingLedger(RoundLedger):
+    """Forgets each round once it is settled."""
+
+    def apply(self, event: Event) -> Trial:
+        trial = super().apply(event)
+        if trial.state != "pending":
+            del self.trials[trial.id]
+        return trial
 
 
 def _outcome(trial: Trial, state: str, value: float | None) -> dict[str, Any]:

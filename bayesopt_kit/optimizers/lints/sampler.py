@@ -1,8 +1,10 @@
 """Thompson sampling: from the model's beliefs to choices, and to their probabilities."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
+from scipy.linalg.blas import daxpy, dnrm2
 
 from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
 from bayesopt_kit.models.linear_fit import Fit
@@ -14,6 +16,7 @@ from bayesopt_kit.space.axes import Array
 # Every score keeps at least this much chance in it, so that ties fall at random.
 LEAST_EXPLORATION = 1e-9
 LEAST_VARIANCE = 1e-280
+PRUNE_FROM = 50_000  # Numbers in the posterior. Below this, scoring every arm is quicker.
 SIMULATIONS = 2**14
 # With shared weights, the deviation of a score whose features the model has had to leave out.
 UNKNOWN_SCORE = 10.0
@@ -33,10 +36,15 @@ class Sampler(ABC):
     def __init__(self, fit: Fit, arms: int, exploration: float, newcomers: Indices) -> None:
         self.fit, self.arms, self.newcomers = fit, arms, newcomers
         self.exploration = max(exploration, LEAST_EXPLORATION)
+        self._prepare()
 
     @abstractmethod
-    def draw(self, context: Array, features: Array, noise: Array) -> Array:
-        """One round's `(k,)` scores, from its `(normals,)` noise."""
+    def _prepare(self) -> None:
+        """Set `normals`, and whatever else each round would work out again."""
+
+    @abstractmethod
+    def pick(self, context: Array, features: Array, noise: Array, offered: Indices | None) -> int:
+        """One round's arm. Here and below, the noise is normal, times the exploration."""
 
     @abstractmethod
     def draw_many(self, contexts: Rows, blocks: Rows, noise: Rows, backend: Backend) -> Rows:
@@ -47,14 +55,14 @@ class Sampler(ABC):
 
     def choose(
         self, contexts: Rows, offered: Indices, rng: np.random.Generator, backend: Backend
-    ) -> Array:
+    ) -> Indices:
         """The index of each round's arm."""
         chosen = np.empty(len(contexts), np.intp)
         with backend.running():
             blocks, among = backend.put(self.fit.weights.blocks), backend.put(offered)
             for part in self._parts(len(contexts), backend):
                 rows = backend.put(contexts[part])
-                noise = backend.normal(rng, len(rows), self.normals)
+                noise = self.exploration * backend.normal(rng, len(rows), self.normals)
                 scores = self.draw_many(rows, blocks, noise, backend)
                 chosen[part] = backend.get(scores[:, among].argmax(1))
         return offered[chosen]
@@ -76,13 +84,51 @@ class Sampler(ABC):
 class SeparateSampler(Sampler):
     """Each arm has its own weights, so its score is one independent normal number."""
 
-    @property
-    def normals(self) -> int:  # type: ignore[override]
-        return self.arms
+    def _prepare(self) -> None:
+        self.normals = self.arms
+        blocks = self.fit.weights.blocks
+        self._stacked, self._weight_means = blocks.reshape(-1, blocks.shape[2]), blocks[:, -1]
+        self._images = np.empty(len(self._stacked))
+        by_arm = self._images.reshape(len(blocks), -1)
+        self._spreads = by_arm[:, :-1]
+        self._where_means = blocks.shape[2], blocks.shape[1]  # In the images: offset and stride.
+        # Without an intercept, a context of zeros would tie all arms.
+        self._plain = bool(self.fit.scaling.intercept) and not len(self.newcomers)
+        self._worth_pruning = blocks.size >= PRUNE_FROM and not len(self.newcomers)
 
-    def draw(self, context: Array, features: Array, noise: Array) -> Array:
-        mean, std = self._beliefs(features, *self.fit.weights.predict_one(features))
-        return mean + std * noise
+    def pick(self, context: Array, features: Array, noise: Array, offered: Indices | None) -> int:
+        prune = self._worth_pruning and features.ndim == 1 and offered is None
+        if prune and (arm := self._pick_by_bounds(features, noise)) is not None:
+            return arm
+        if features.ndim == 1 and self._plain:
+            self._stacked.dot(features, self._images)
+            scores = np.sqrt(np.vecdot(self._spreads, self._spreads))
+            scores *= noise
+            scores = daxpy(self._images, scores, self.arms, 1.0, *self._where_means)  # Adds them.
+        else:
+            mean, std = self._beliefs(features, *self.fit.weights.predict_one(features))
+            scores = mean + std * noise
+        return _highest(scores, offered)
+
+    def _pick_by_bounds(self, features: Array, noise: Array) -> int | None:
+        """The same arm, from the few whose scores might be the highest; `None` if they are many."""
+        weights, length = self.fit.weights, dnrm2(features)
+        if not length:
+            return None
+        ceilings = np.maximum(noise, 0.0)
+        ceilings *= weights.reach
+        ceilings = daxpy(ceilings, self._weight_means @ features, self.arms, length)
+        best, highest = 0, -math.inf
+        for _ in range(self.arms // 4):
+            arm = int(ceilings.argmax())
+            if ceilings.item(arm) <= highest:
+                return best
+            image = weights.blocks[arm].dot(features)
+            score = image.item(-1) + noise.item(arm) * dnrm2(image, len(features))
+            if score > highest:
+                best, highest = arm, score
+            ceilings[arm] = -math.inf
+        return None
 
     def draw_many(self, contexts: Rows, blocks: Rows, noise: Rows, backend: Backend) -> Rows:
         features = self.fit.features(contexts, backend)
@@ -94,7 +140,7 @@ class SeparateSampler(Sampler):
     def probabilities(self, context: Array, offered: Indices) -> Array:
         features = self.fit.features(context)
         mean, std = self._beliefs(features, *self.fit.weights.predict_one(features))
-        return chances_of_highest(mean[offered], std[offered])
+        return chances_of_highest(mean[offered], self.exploration * std[offered])
 
     def _beliefs(
         self, features: Rows, mean: Rows, variance: Rows, backend: Backend = NUMPY
@@ -105,18 +151,18 @@ class SeparateSampler(Sampler):
             unknown = variance / (self.fit.weights.prior * (features * features).sum(-1))
             lead = backend.library.amax(mean, -1)[..., None] - mean
             mean[..., new] += (unknown * lead)[..., new]
-        return mean, self.exploration * (variance + LEAST_VARIANCE) ** 0.5
+        return mean, (variance + LEAST_VARIANCE) ** 0.5
 
 
 class SharedSampler(Sampler):
     """One draw of the weights scores every arm's row."""
 
-    @property
-    def normals(self) -> int:  # type: ignore[override]
-        return self.fit.weights.blocks.shape[2] + self.arms
+    def _prepare(self) -> None:
+        self._block = self.fit.weights.blocks[0]
+        self.normals = self._block.shape[1] + self.arms
 
-    def draw(self, context: Array, features: Array, noise: Array) -> Array:
-        return self._scores(context, features, self.fit.weights.blocks[0], noise, NUMPY)
+    def pick(self, context: Array, features: Array, noise: Array, offered: Indices | None) -> int:
+        return _highest(self._scores(context, features, self._block, noise, NUMPY), offered)
 
     def draw_many(self, contexts: Rows, blocks: Rows, noise: Rows, backend: Backend) -> Rows:
         features = self.fit.features(contexts, backend)
@@ -127,9 +173,9 @@ class SharedSampler(Sampler):
         features, rng = self.fit.features(context), np.random.default_rng(0)
         wins = np.full(len(offered), 1 / len(offered))
         for _ in range(16):
-            noise = rng.standard_normal((SIMULATIONS // 32, self.normals))
+            noise = rng.normal(0.0, self.exploration, (SIMULATIONS // 32, self.normals))
             for mirrored in (noise, -noise):
-                scores = self.draw(context, features, mirrored)
+                scores = self._scores(context, features, self._block, mirrored, NUMPY)
                 wins += np.bincount(scores[:, offered].argmax(1), minlength=len(offered))
         return wins / wins.sum()
 
@@ -142,9 +188,13 @@ class SharedSampler(Sampler):
         self, contexts: Rows, features: Rows, block: Rows, noise: Rows, backend: Backend
     ) -> Rows:
         common, own = noise[..., : -self.arms], noise[..., -self.arms :]
-        weights = block[-1] + self.exploration * (common @ block[:-1])
+        weights = block[-1] + common @ block[:-1]
         scores = (features @ weights[..., None])[..., 0]
-        scores += own * (1e-13 * abs(scores) + LEAST_VARIANCE)
+        scores += own * (1e-13 * abs(scores) + LEAST_VARIANCE) / self.exploration
         if len(self.fit.dormant):
-            scores += own * self.fit.wakes(contexts, backend) * (self.exploration * UNKNOWN_SCORE)
+            scores += own * self.fit.wakes(contexts, backend) * UNKNOWN_SCORE
         return scores
+
+
+def _highest(scores: Array, offered: Indices | None) -> int:
+    return int(scores.argmax() if offered is None else offered[scores[offered].argmax()])
