@@ -110,7 +110,7 @@ def play_all(play, contexts, rewards):
     return sum(map(play, contexts, rewards))
 
 
-def mistakes(seeds=5):
+def mistakes(seeds=10):
     players = {
         "Vowpal Wabbit SquareCB": vw_squarecb,
         "LinTS, both deviations 1": lambda *both: lints(*both, noise_std=1, prior_std=1),
@@ -125,7 +125,9 @@ def mistakes(seeds=5):
                 right = play_all(player(rewards.shape[1], seed), contexts, rewards)
                 table.loc[label, name] += (len(contexts) - right) / seeds
     total = table.sum(axis=1)
-    print(table.assign(total=total).round().assign(ratio=(total / total.iloc[0]).round(2)))
+    print(
+        table.assign(total=total).round().assign(ratio=(total / total.iloc[0]).round(2)).to_string()
+    )
 
 
 def rounds():

@@ -126,6 +126,15 @@ def test_a_new_arm_is_tried_promptly(reward, least, most):
     assert least <= chosen.count(3) <= most
 
 
+def test_one_unlucky_reward_does_not_lose_to_a_steady_arm_for_good():
+    bandit = bk.LinTS(2, seed=0)
+    bandit.learn(None, [0] * 500 + [1], [0.0] * 500 + [-1.0])
+    assert bandit.probabilities() == pytest.approx({0: 0.95, 1: 0.05})
+    assert bandit.choose(np.empty((4000, 0))).count(1) == pytest.approx(200, abs=50)
+    rewards = np.random.default_rng(0).normal(1, 1, (600, 2)) * [0, 1]
+    assert np.mean(play(bandit, [None] * 600, rewards)[400:]) > 0.9
+
+
 def test_shared_weights_try_every_one_hot_arm():
     for seed in range(5):
         rewards = np.arange(6) + np.random.default_rng(seed).normal(0, 0.1, (200, 6))

@@ -114,7 +114,7 @@ class LinearModel:
             self._keep(self.revisable, new)
 
     def add_group(self) -> None:
-        self.fit.weights.add_group()
+        self.fit.add_group()
         self.groups += 1
         for evidence in (self.lasting, self.revisable):
             evidence.moments.add_group()

@@ -1,5 +1,6 @@
 """One fit of the linear model: its features, its two variances, and the posterior that follows."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -40,6 +41,7 @@ class Fit:
         rounds: How many it was fitted to.
         life: How many more it may follow.
         flat: Whether their rewards were all alike, so that the reward's unit is a mere guess.
+        owed: `(k,)`, how many rounds each group lacks for its estimate to be trusted.
         novelty: The summed squares of the later rounds, once scaled.
         dormant: The columns of the context that had not varied, and are left out.
     """
@@ -51,6 +53,7 @@ class Fit:
     rounds: int
     life: int
     flat: bool
+    owed: Array
     novelty: float = 0.0
     dormant: Indices = field(init=False)
 
@@ -78,7 +81,9 @@ class Fit:
             variances = fit_variances(gram[some], cross[some], *totals, variances, free)
         weights = Weights.given(gram, cross, *variances)
         life = max(rounds, 1) if rounds < SLOW_FROM else min(3 * rounds, LONGEST_LIFE)
-        return cls(kernel, scaling, weights, given.textbook, rounds, life, flat)
+        quota = 0 if given.textbook else _quota(rounds, len(gram))
+        owed = quota - moments.counts
+        return cls(kernel, scaling, weights, given.textbook, rounds, life, flat, owed)
 
     def features(self, contexts: Rows, backend: Backend = NUMPY) -> Rows:
         """`(..., d)` to `(..., p)`."""
@@ -101,6 +106,8 @@ class Fit:
         scaling = self.scaling
         scaled = (reward - scaling.reward_centre) / scaling.reward_unit
         self.life -= 1
+        if self.owed.item(group) > 0:
+            self.owed[group] -= 1
         if not self.textbook:
             self.novelty += ddot(features, features) / scaling.intercept**2 + scaled * scaled
             if self.novelty > NOVELTY_PER_ROUND * self.rounds or (self.flat and scaled):
@@ -110,6 +117,10 @@ class Fit:
         if self.life > 0:
             self.weights.update(group, features, scaled)
         return self.life > 0
+
+    def add_group(self) -> None:
+        self.weights.add_group()
+        self.owed = np.append(self.owed, 0.0)
 
     def insert_zeros(self, places: list[int]) -> None:
         """Add columns that were zero in every round so far."""
@@ -130,6 +141,15 @@ def _first_guess(scaling: Scaling, given: Deviations) -> Variances:
         0.5 if given.noise is None else scaled(given.noise),
         0.5 / scaling.intercept**2 if given.prior is None else scaled(given.prior),
     )
+
+
+def _quota(rounds: int, groups: int) -> int:
+    """The rounds that every group should have had. They come to a twentieth of all, at most.
+
+    The groups share one noise variance, which the busiest sets. If it is also the steadiest, a
+    single unlucky reward would otherwise condemn another for good.
+    """
+    return min(int(math.log1p(rounds) ** 2 / 2), rounds // (20 * groups))
 
 
 def _sample_groups(moments: Moments) -> Indices:

@@ -16,7 +16,7 @@ from bayesopt_kit.optimizers.lints.contexts import Layout, as_floats, read_conte
 from bayesopt_kit.optimizers.lints.learner import Learner
 from bayesopt_kit.optimizers.lints.limits import LARGEST, check_reward
 from bayesopt_kit.optimizers.lints.packing import pack
-from bayesopt_kit.optimizers.lints.sampler import Sampler, SeparateSampler, SharedSampler
+from bayesopt_kit.optimizers.lints.sampler import REVISITS, Sampler, SeparateSampler, SharedSampler
 from bayesopt_kit.space.axes import Array
 from bayesopt_kit.storage import Event
 
@@ -33,7 +33,8 @@ class Policy(Learner):
 
     stored = False
     # A cache of the noise for some draws, from the first on, under a seed and a count.
-    _noise_block, _first_draw, _noise_key = np.empty(0), 0, (0, 0)
+    _noises = _lucks = np.empty(0)
+    _first_draw, _noise_key = 0, (0, 0)
 
     def propose(self, given: Any, available: Any, seed: int) -> Event:
         """An ask's event, but for its kind and its id."""
@@ -46,15 +47,17 @@ class Policy(Learner):
         else:
             known = given
         offered = None if available is None else self.arms.offered(available)
-        noise, fit = self._noise(seed, sampler), sampler.fit
-        if known.ndim == 1:
-            features, context = fit.features_of_one(known), given.copy()
-            arm = sampler.pick(known, features, noise, offered)
-            self.scored = context, fit, features
+        (noise, luck), fit = self._noise(seed, sampler), sampler.fit
+        one_row = known.ndim == 1
+        features = fit.features_of_one(known) if one_row else fit.features(known)
+        if luck < REVISITS and len(neglected := sampler.neglected(offered)):
+            arm, origin = neglected.item(int(luck / REVISITS * len(neglected))), "neglected"
         else:
-            arm = sampler.pick(known, fit.features(known), noise, offered)
-            context = given[arm].copy()
-        return self._opening(arm, context, layout, "thompson")
+            arm, origin = sampler.pick(known, features, noise, offered), "thompson"
+        context = (given if one_row else given[arm]).copy()
+        if one_row:
+            self.scored = context, fit, features
+        return self._opening(arm, context, layout, origin)
 
     def _opening(self, arm: int, context: Array, layout: Layout, origin: str) -> Event:
         plain = context.tolist() if self.stored else context
@@ -175,16 +178,20 @@ class Policy(Learner):
             self.sampler = sampler
         return sampler, contexts if layout is self.layout else contexts[..., : model.width]
 
-    def _noise(self, seed: int, sampler: Sampler) -> Array:
-        """This draw's, from a block: seeding a generator takes longer than the rest of an ask."""
+    def _noise(self, seed: int, sampler: Sampler) -> tuple[Array, float]:
+        """This draw's normal numbers, and a uniform one.
+
+        They are made for many draws at once: seeding takes longer than the rest of an ask.
+        """
         row = self.draws - self._first_draw
-        if self._noise_key != (seed, sampler.normals) or not 0 <= row < len(self._noise_block):
-            shape = NORMALS_AT_ONCE // sampler.normals + 1, sampler.normals
-            row = self.draws % shape[0]
+        if self._noise_key != (seed, sampler.normals) or not 0 <= row < len(self._noises):
+            draws = NORMALS_AT_ONCE // sampler.normals + 1
+            row = self.draws % draws
             self._first_draw, self._noise_key = self.draws - row, (seed, sampler.normals)
             rng = np.random.default_rng([seed, self._first_draw, sampler.normals])
-            self._noise_block = sampler.exploration * rng.standard_normal(shape)
-        return self._noise_block[row]
+            self._noises = sampler.exploration * rng.standard_normal((draws, sampler.normals))
+            self._lucks = rng.random(draws)
+        return self._noises[row], self._lucks.item(row)
 
 
 def _rows_to_keep_whole(model: LinearModel, rows: int) -> Indices:

@@ -17,6 +17,7 @@ from bayesopt_kit.space.axes import Array
 LEAST_EXPLORATION = 1e-9
 LEAST_VARIANCE = 1e-280
 PRUNE_FROM = 50_000  # Numbers in the posterior. Below this, scoring every arm is quicker.
+REVISITS = 0.05  # The share of the rounds that goes to neglected arms, while there are any.
 SIMULATIONS = 2**14
 # With shared weights, the deviation of a score whose features the model has had to leave out.
 UNKNOWN_SCORE = 10.0
@@ -51,7 +52,23 @@ class Sampler(ABC):
         """`(n, k)` scores, with the weights' `blocks` already on the backend's device."""
 
     @abstractmethod
-    def probabilities(self, context: Array, offered: Indices) -> Array: ...
+    def _chances(self, context: Array, offered: Indices) -> Array:
+        """That each offered arm's score is the highest."""
+
+    def neglected(self, offered: Indices | None) -> Indices:
+        """The offered arms that have had too few rounds to be judged. Greed neglects none."""
+        (owed,) = (self.fit.owed > 0).nonzero()
+        if self.exploration == LEAST_EXPLORATION:
+            return owed[:0]
+        return owed if offered is None else np.intersect1d(owed, offered)
+
+    def probabilities(self, context: Array, offered: Indices) -> Array:
+        chances = self._chances(context, offered)
+        if len(neglected := self.neglected(offered)):
+            return (1 - REVISITS) * chances + REVISITS * np.isin(offered, neglected) / len(
+                neglected
+            )
+        return chances
 
     def choose(
         self, contexts: Rows, offered: Indices, rng: np.random.Generator, backend: Backend
@@ -65,7 +82,11 @@ class Sampler(ABC):
                 noise = self.exploration * backend.normal(rng, len(rows), self.normals)
                 scores = self.draw_many(rows, blocks, noise, backend)
                 chosen[part] = backend.get(scores[:, among].argmax(1))
-        return offered[chosen]
+        chosen = offered[chosen]
+        if len(neglected := self.neglected(offered)):
+            revisits = rng.random(len(chosen)) < REVISITS
+            chosen[revisits] = rng.choice(neglected, revisits.sum())
+        return chosen
 
     def predict(self, contexts: Array) -> tuple[Array, Array]:
         """The expected rewards' means and standard deviations `(n, k)`, in the rewards' units."""
@@ -137,7 +158,7 @@ class SeparateSampler(Sampler):
         mean, std = self._beliefs(features, mean, variance, backend)
         return mean + std * noise
 
-    def probabilities(self, context: Array, offered: Indices) -> Array:
+    def _chances(self, context: Array, offered: Indices) -> Array:
         features = self.fit.features(context)
         mean, std = self._beliefs(features, *self.fit.weights.predict_one(features))
         return chances_of_highest(mean[offered], self.exploration * std[offered])
@@ -168,7 +189,7 @@ class SharedSampler(Sampler):
         features = self.fit.features(contexts, backend)
         return self._scores(contexts, features, blocks[0], noise, backend)
 
-    def probabilities(self, context: Array, offered: Indices) -> Array:
+    def _chances(self, context: Array, offered: Indices) -> Array:
         """Simulated, since the scores are correlated. Each arm starts with a token win."""
         features, rng = self.fit.features(context), np.random.default_rng(0)
         wins = np.full(len(offered), 1 / len(offered))
