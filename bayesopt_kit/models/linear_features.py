@@ -10,9 +10,9 @@ from bayesopt_kit.models.linear_moments import Moments
 from bayesopt_kit.space.axes import Array
 
 LANDMARKS = 256
-# Before any data, the intercept and the linear part of a reward have one standard deviation,
-# and the kernel's part has this many times as much.
-KERNEL_WEIGHT = 2.0
+# Before any data, the deviations of the parts of a reward.
+KERNEL_WEIGHT = 2.0  # Over that of the linear part.
+INTERCEPT_WEIGHT = 0.4  # Over that of the two together.
 BANDWIDTH = 0.7  # The length scale, over the typical distance of a context from their centre.
 
 
@@ -85,8 +85,9 @@ class Scaling:
         stretch = _inverse_spread(centre, spread)
         reward_unit = spread.item(-1) if stretch[-1] else 0.0
         size = math.sqrt(np.count_nonzero(stretch[:width]) or 1)
-        stretch[width:] = KERNEL_WEIGHT * size
-        return cls(centre[:-1], stretch[:-1], size, centre.item(-1), reward_unit)
+        stretch[width:] = kernel_size = KERNEL_WEIGHT * size * (len(stretch) > width + 1)
+        intercept = INTERCEPT_WEIGHT * math.hypot(size, kernel_size)
+        return cls(centre[:-1], stretch[:-1], intercept, centre.item(-1), reward_unit)
 
     def apply(self, features: Rows, backend: Backend = NUMPY) -> Rows:
         """`(..., p - 1)` to `(..., p)`."""

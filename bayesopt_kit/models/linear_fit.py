@@ -17,8 +17,7 @@ ROUNDS_TO_FIT = 16  # With fewer, the variances stay at their first guesses.
 SLOW_FROM = 128  # A fit lasts until the rounds have doubled; from here on, quadrupled.
 LONGEST_LIFE = 50_000  # In rounds.
 PATIENCE = 100  # The most rounds for which a feature that has begun to vary is still left out.
-# A typical round's scaled features and reward have summed squares of 3, or 7 with a kernel.
-NOVELTY_PER_ROUND = 40
+NOVELTY_PER_ROUND = 50  # A typical round adds 8, so a typical life adds half of this.
 
 
 @dataclass(frozen=True)
@@ -132,7 +131,7 @@ class Fit:
 
 
 def _first_guess(scaling: Scaling, given: Deviations) -> Variances:
-    """Unless the user knows better, the noise and the linear part each make half the variance."""
+    """Unless the user knows better, the noise and the intercept each make half the variance."""
 
     def scaled(deviation: float) -> float:
         return min(max(deviation / scaling.reward_unit, 1e-50), 1e50) ** 2

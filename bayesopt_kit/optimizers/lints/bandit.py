@@ -37,6 +37,7 @@ class LinTS(StoredBandit):
         features: `"rbf"` adds kernel features, for rewards that are not linear in the context.
         history: Whether to keep settled rounds, so that they can be listed and corrected.
         exploration: Scales the posterior draws. 1 is exact Thompson sampling, and 0 is greedy.
+            The default is 0.35, or 1 for the textbook's model.
         device: Where torch runs `choose` and `learn`. By default they run in NumPy.
     """
 

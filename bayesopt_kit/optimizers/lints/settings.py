@@ -7,7 +7,7 @@ from bayesopt_kit.checks import as_finite, as_positive, check_option
 from bayesopt_kit.errors import InvalidInput
 
 # A linear model is seldom quite right, and then full-sized draws explore more than pays.
-EXPLORATION = {None: 0.5, "rbf": 0.35}
+EXPLORATION = 0.35
 # What has been learned depends on these, so a stored bandit cannot change them.
 FIXED = ("noise_std", "prior_std", "shared", "features", "history")
 
@@ -36,6 +36,6 @@ class Settings:
             check_option(given["features"], "features", ("rbf",))
         if given["exploration"] is None:
             textbook = given["noise_std"] and given["prior_std"]
-            given["exploration"] = 1.0 if textbook else EXPLORATION[given["features"]]
+            given["exploration"] = 1.0 if textbook else EXPLORATION
         given["exploration"] = as_finite(given["exploration"], "exploration", minimum=0)
         return cls(**given)
