@@ -17,6 +17,10 @@ class ConflictingResult(InvalidInput):
     """The trial already has another outcome."""
 
 
+class NoFeasiblePoint(InvalidInput):
+    """No point was found that obeys the space's rules."""
+
+
 class NoResults(BayesOptKitError, ValueError):
     """The answer needs a finished trial, and there is none yet."""
 

@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
+from typing import Any
 
+from bayesopt_kit.curve import Curve
+from bayesopt_kit.goal import Goal
 from bayesopt_kit.leases import Lease
-from bayesopt_kit.space import Space
+from bayesopt_kit.space import Params, Space
 from bayesopt_kit.storage import Event
 from bayesopt_kit.trial import Revision, State, Trial
 
@@ -22,11 +25,14 @@ class Ledger:
         leases: Those of pending trials, by id.
         retries: The interrupted trials that wait to be offered again, by id.
         attempts: For a retry, how often its point has been handed out, less excused tries.
+        with_curves: The trials that have reported intermediate values, by id.
+        changes: For each change of the space, `proposals` at that time.
+        related: The results of the studies that this one starts from.
     """
 
-    def __init__(self, space: Space, direction: str) -> None:
-        self.space = space
-        self.sign = 1.0 if direction == "maximize" else -1.0
+    def __init__(self, space: Space, goal: Goal) -> None:
+        self.space, self.goal = space, goal
+        self.sign = goal.signs[goal.first]
         self.trials: dict[int, Trial] = {}
         self.next_id = 0
         self.proposals = 0
@@ -34,6 +40,9 @@ class Ledger:
         self.leases: dict[int, Lease] = {}
         self.retries: dict[int, Trial] = {}
         self.attempts: dict[int, int] = {}
+        self.with_curves: dict[int, Trial] = {}
+        self.changes: list[int] = []
+        self.related: list[dict[str, Any]] = []
         # Both are brought up to date only when read, so replay pays for neither.
         self._visited: set[Hashable] = set()
         self._visited_until = 0
@@ -45,7 +54,7 @@ class Ledger:
         return self.sign * trial.value
 
     def best(self, outside: bool = False) -> Trial | None:
-        """The best done trial inside (or outside) the space; of equals, the first."""
+        """The best feasible trial inside (or outside) the space; of equals, the first."""
         if self._best is None:
             self._best = {}
             for trial in self.trials.values():
@@ -71,6 +80,9 @@ class Ledger:
         trial = self.trials[event["id"]]
         if kind == "tell" or kind == "correct":
             self._settle(trial, "done", event["value"], event.get("std"))
+            if "outcomes" in event:
+                trial._outcomes = event["outcomes"]
+                trial.feasible = self.goal.within_limits(event["outcomes"])
             if self._best is not None:
                 self._rank(trial, self._best)
         elif kind == "fail":
@@ -79,19 +91,40 @@ class Ledger:
             self._settle(trial, "retracted")
         elif kind == "interrupt":
             self._settle(trial, "interrupted", reason=event["reason"])
-            if event["retry"]:
+            if event["retry"] and not trial.outside:
                 self.retries[trial.id] = trial
             if event.get("excused"):
                 self.attempts[trial.id] = self.attempts.get(trial.id, 1) - 1
+        elif kind == "report":
+            self._report(trial, event["points"])
+        elif kind == "stop":
+            self._settle(trial, "stopped")
         elif kind == "renew":
             self.leases[trial.id] = event["lease"]
         else:
             raise LookupError(f"unknown kind of event: {kind}")
         return trial
 
+    def change_space(self, space: Space, fill: Params, outside: set[int]) -> None:
+        self.space = space
+        self.changes.append(self.proposals)
+        for trial in self.trials.values():
+            trial._params = space.carry_over(trial._params, fill)
+            trial.outside = trial.id in outside
+        self.retries = {key: trial for key, trial in self.retries.items() if not trial.outside}
+        self._visited, self._visited_until, self._best = set(), 0, None
+
+    def _report(self, trial: Trial, points: list[tuple[float, float]]) -> None:
+        curve = trial._curve = trial._curve or Curve(self.sign)
+        self.with_curves[trial.id] = trial
+        if trial.state == "stopped":  # Its owner has let it run on.
+            self._settle(trial, "pending")
+        for step, value in points:
+            curve.append(step, value)
+
     def _new_trial(self, event: Event) -> Trial:
         trial = Trial(event["id"], event["params"], event.get("origin", ADDED))
-        trial.outside = event["kind"] == "add" and not self.space.contains(event["params"])
+        trial.outside = event.get("outside", False)
         return trial
 
     def _open(self, event: Event) -> Trial:
@@ -122,8 +155,9 @@ class Ledger:
             self.leases.pop(trial.id, None)
         elif trial.state == "interrupted":
             self.retries.pop(trial.id, None)
-        else:
-            trial.revisions += (Revision(trial.state, trial.value),)
+        elif state != "pending":
+            trial.revisions += (Revision(trial.state, trial._outcomes or trial.value),)
+            trial._outcomes, trial.feasible = None, True
             self._best = None
         if state == "retracted" or trial.state == "retracted":
             self._visited, self._visited_until = set(), 0
@@ -133,6 +167,8 @@ class Ledger:
         trial.state, trial.value, trial.std, trial.reason = state, value, std, reason
 
     def _rank(self, trial: Trial, best: dict[bool, Trial]) -> None:
+        if not trial.feasible:
+            return
         leader = best.setdefault(trial.outside, trial)
         if (self.reward(trial), -trial.id) > (self.reward(leader), -leader.id):
             best[trial.outside] = trial

@@ -1,7 +1,9 @@
 """Reopening a stored study from its log alone."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from bayesopt_kit.definition import read_definition
 from bayesopt_kit.errors import StorageError
 from bayesopt_kit.optimizer import Optimizer
 from bayesopt_kit.optimizers.bayes import BayesOpt
@@ -9,7 +11,8 @@ from bayesopt_kit.optimizers.lints import LinTS
 from bayesopt_kit.optimizers.random import RandomSearch
 from bayesopt_kit.optimizers.soo import SOO
 from bayesopt_kit.space import Space
-from bayesopt_kit.storage import Event, Storage, open_log
+from bayesopt_kit.space.space import Rule
+from bayesopt_kit.storage import Event, Storage
 from bayesopt_kit.storage.replica import refusing_damage
 
 POLICIES: dict[str, type[Optimizer]] = {
@@ -22,6 +25,7 @@ def load(
     name: str | None = None,
     *,
     optimizer: type[Optimizer] | None = None,
+    rules: Iterable[Rule] = (),
     **options: Any,
 ) -> Optimizer:
     """Reopen a study with the optimizer and settings that it last had. Loading writes nothing.
@@ -29,22 +33,20 @@ def load(
     Args:
         name: Needed if the database holds several studies.
         optimizer: A class to use in place of the stored one, such as your own.
+        rules: The space's rules, which are not stored, and are needed before an ask.
         options: Replace stored settings, for this handle only. An option that is a function
             or an object is not stored, and must be given here before the study is asked.
     """
-    log = open_log(storage, name, create=False)
-    events = log.read(0)
-    if not events:
-        raise StorageError(f"{log.label} holds no study")
+    log, events, arguments = read_definition(storage, name)
+    arguments["space"] = Space.from_description(arguments["space"].describe(), rules)
     with refusing_damage(log):
-        space, direction = Space.from_description(events[0]["space"]), events[0]["direction"]
         configured = [event for event in events if event["kind"] == "configure"][-1]
         kind = optimizer or _stored_class(configured)
         stored = configured["options"] if kind.policy == configured["optimizer"] else {}
         settings = {"seed": configured["seed"]} | stored | options
     missing = {key: value["unstored"] for key, value in settings.items() if _is_unstored(value)}
     usable = {key: value for key, value in settings.items() if key not in missing}
-    study = kind._rebuild(space, direction=direction, **usable)
+    study = kind._rebuild(**arguments, **usable)
     study._missing_options = missing
     study._attach(log, events)
     return study

@@ -1,40 +1,36 @@
 """The ask/tell protocol that every optimizer shares."""
 
 import math
-import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from bayesopt_kit import stopping
 from bayesopt_kit.checks import as_finite, as_integer, as_number, as_positive
 from bayesopt_kit.errors import (
-    BayesOptKitWarning,
     ConflictingResult,
     InvalidInput,
-    NoResults,
+    NoFeasiblePoint,
     SpaceExhausted,
     UnknownTrial,
 )
-from bayesopt_kit.leases import new_lease, why_lapsed
+from bayesopt_kit.leases import new_lease
+from bayesopt_kit.overview import Overview
 from bayesopt_kit.storage import Event
-from bayesopt_kit.study import Study
-from bayesopt_kit.table import to_dataframe
-from bayesopt_kit.trial import Recommendation, Trial
-
-if TYPE_CHECKING:
-    import pandas as pd
+from bayesopt_kit.trial import Trial
 
 MAX_ATTEMPTS = 3
 MAX_BATCH = 100_000
 OPEN = ("pending", "interrupted")
 
 
-class Optimizer(Study):
+class Optimizer(Overview):
     """Hands out trials and takes their results. A subclass supplies `_propose`.
 
     Threads may share one optimizer, and processes one `storage`.
     """
+
+    abilities = frozenset[str]()
 
     @abstractmethod
     def _propose(self) -> Event:
@@ -65,29 +61,80 @@ class Optimizer(Study):
             try:
                 while len(trials) < count:
                     trials.append(self._hand_out(self._next_point(), seconds))
-            except SpaceExhausted:
+            except (SpaceExhausted, NoFeasiblePoint):
                 if not trials:
                     raise
         return trials
 
     def tell(self, trial: Trial | int, value: Any, std: float | None = None) -> None:
-        """Record a result; NaN and ±inf record a failure. Telling it again does nothing."""
+        """Record a result: a number, or a dict of outcomes if the study names any.
+
+        NaN and ±inf record a failure. Telling the same result again does nothing.
+        """
         with self._writing():
             known = self._find(trial)
-            self._conclude(known, outcome_of(known.id, value, std))
+            self._conclude(known, self._goal.result(known.id, value, std))
 
     def fail(self, trial: Trial | int, reason: object = "failed") -> None:
         with self._writing():
             known = self._find(trial)
             self._conclude(known, {"kind": "fail", "id": known.id, "reason": str(reason)})
 
-    def add(self, params: Mapping[str, Any], value: Any, std: float | None = None) -> Trial:
-        """Record a result from elsewhere. One outside the space is kept, marked `outside`."""
+    def report(self, trial: Trial | int, step: float, value: Any) -> bool:
+        """Record an intermediate value. True means that the trial is over: do not go on with it.
+
+        It is then `"stopped"` (or `"failed"`, for NaN and ±inf), and needs no `tell`.
+        """
+        with self._writing():
+            known = self._find(trial)
+            if known.state in ("failed", "retracted"):
+                return True
+            if known.state == "done":
+                raise ConflictingResult(f"trial {known.id} is done, and takes no more reports")
+            report = self._report(known.id, step, value)
+            if known._curve and len(known._curve.steps) >= stopping.MAX_REPORTS:
+                raise InvalidInput(f"a trial takes at most {stopping.MAX_REPORTS:,} reports")
+            self._record(report)
+            curve = known._curve
+            if curve and known.state in OPEN and stopping.is_checkpoint(curve):  # noqa: SIM102
+                if stopping.falls_short(curve, stopping.marks(self._ledger, curve.steps[-1:])):
+                    self._record({"kind": "stop", "id": known.id})
+            return known.state not in OPEN
+
+    def stop(self, trial: Trial | int) -> None:
+        """Record that you gave up on a trial. What it reported tells the model how it was going."""
+        self._require("early stopping")
+        with self._writing():
+            known = self._find(trial)
+            if known.state in OPEN:
+                self._record({"kind": "stop", "id": known.id})
+            elif known.state != "stopped":
+                raise ConflictingResult(f"trial {known.id} is {known.state}, and cannot be stopped")
+
+    def add(
+        self,
+        params: Mapping[str, Any],
+        value: Any,
+        std: float | None = None,
+        *,
+        stopped_at: float | None = None,
+    ) -> Trial:
+        """Record a result from elsewhere. One outside the space is kept, marked `outside`.
+
+        With `stopped_at`, `value` is the partial one of a trial that was stopped at that step.
+        """
         with self._writing():
             trial_id = self._ledger.next_id
-            point, outcome = self.space.coerce(params), outcome_of(trial_id, value, std)
-            self._record({"kind": "add", "id": trial_id, "params": point})
+            point = self.space.coerce(params)
+            if stopped_at is None:
+                outcome = self._goal.result(trial_id, value, std)
+            else:
+                outcome = self._report(trial_id, stopped_at, value)
+            outside = not self.space.admits(point)
+            self._record({"kind": "add", "id": trial_id, "params": point, "outside": outside})
             self._record(outcome)
+            if outcome["kind"] == "report":
+                self._record({"kind": "stop", "id": trial_id})
             return self._ledger.trials[trial_id]
 
     def correct(self, trial: Trial | int, value: Any, std: float | None = None) -> None:
@@ -96,10 +143,10 @@ class Optimizer(Study):
             known = self._find(trial)
             if known.state in OPEN:
                 raise InvalidInput(f"trial {known.id} has no result to correct; use tell")
-            outcome = outcome_of(known.id, value, known.std if std is None else std)
+            outcome = self._goal.result(known.id, value, known.std if std is None else std)
             if outcome["kind"] == "fail":
                 raise InvalidInput(f"trial {known.id} cannot be corrected to {value}; use retract")
-            if (outcome["value"], outcome.get("std")) != (known.value, known.std):
+            if not _has_result(known, outcome) or outcome.get("std") != known.std:
                 self._record(outcome | {"kind": "correct"})
 
     def retract(self, trial: Trial | int) -> None:
@@ -117,46 +164,11 @@ class Optimizer(Study):
                 renewed = new_lease(lease["seconds"], self._now(), lease.get("run"))
                 self._record({"kind": "renew", "id": known.id, "lease": renewed})
 
-    @property
-    def trials(self) -> list[Trial]:
-        """Every trial. One whose lease has lapsed shows as interrupted before an ask records it."""
-        with self._reading():
-            trials = self._ledger.trials.copy()
-            for trial_id, reason in self._lapsed().items():
-                trials[trial_id] = replace(trials[trial_id], state="interrupted", reason=reason)
-            return list(trials.values())
-
-    @property
-    def best(self) -> Trial:
-        """The trial in the space with the best observed value. Raises `NoResults` if none."""
-        with self._reading():
-            ledger = self._ledger
-            best, outside = ledger.best(), ledger.best(outside=True)
-        if best is None:
-            where = "has a result" if outside is None else "inside the space has a result"
-            raise NoResults(f"there is no best trial yet: no trial {where}")
-        if outside is not None and ledger.reward(outside) > ledger.reward(best):
-            warnings.warn(
-                f"trial {outside.id} did better ({outside.value} at {outside.params}), "
-                "but lies outside the space",
-                BayesOptKitWarning,
-                stacklevel=2,
-            )
-        return best
-
-    def recommend(self) -> Recommendation:
-        """The point to use. An optimizer with no model of noise takes results at their word."""
-        best = self.best
-        assert best.value is not None
-        return Recommendation(best.params, best.value, best.std or 0.0)
-
-    def to_dataframe(self) -> "pd.DataFrame":
-        """A row per trial, with a column per parameter."""
-        return to_dataframe(self.space, self.trials)
-
     def _next_point(self) -> Event:
+        self._check_rules_restored()
         for lost in self._ledger.retries.values():
-            return {"params": lost.params, "origin": f"retry of {lost.id}", "retry_of": lost.id}
+            params = self.space.active({n: v for n, v in lost._params.items() if n in self.space})
+            return {"params": params, "origin": f"retry of {lost.id}", "retry_of": lost.id}
         self._check_options_restored()
         return self._propose()
 
@@ -168,11 +180,19 @@ class Optimizer(Study):
         self._record(event)
         return self._ledger.trials[trial_id]
 
-    def _lapsed(self) -> dict[int, str]:
-        """The pending trials whose leases have lapsed, each with the reason."""
-        leases = self._ledger.leases
-        now = self._now() if leases else 0.0
-        return {key: why for key, lease in leases.items() if (why := why_lapsed(lease, now))}
+    def _report(self, trial_id: int, step: float, value: Any) -> Event:
+        self._require("early stopping")
+        if len(self._goal.signs) > 1:
+            raise InvalidInput("early stopping needs a single objective")
+        as_finite(step, "a step", minimum=0)
+        number = self._goal.progress(value, f"the intermediate value of trial {trial_id}")
+        if not math.isfinite(number):
+            return {
+                "kind": "fail",
+                "id": trial_id,
+                "reason": f"the value at step {step} was {number}",
+            }
+        return {"kind": "report", "id": trial_id, "points": [(as_number(step, "a step"), number)]}
 
     def _reclaim(self) -> None:
         if self._ledger.leases:
@@ -189,13 +209,16 @@ class Optimizer(Study):
         # A late result is still a result, so an interrupted trial takes one too.
         if trial.state in OPEN:
             self._record(outcome)
-        elif trial.state == "retracted" or trial.value != outcome.get("value"):
-            has = (
-                f"the result {trial.value}" if trial.state == "done" else f"the state {trial.state}"
-            )
+        elif trial.state == "stopped" and outcome.get("value") in trial.curve.values():
+            return  # A loop that breaks and then tells what it last saw.
+        elif not _has_result(trial, outcome):
+            has = f"the state {trial.state}"
+            if trial.state == "done":
+                has = f"the result {trial._outcomes or trial.value}"
+            told = outcome.get("outcomes", outcome.get("value", "a failure"))
             raise ConflictingResult(
-                f"trial {trial.id} already has {has}, so {outcome.get('value', 'a failure')} was "
-                f"not recorded; change it with correct({trial.id}, value) or retract({trial.id})"
+                f"trial {trial.id} already has {has}, so {told} was not recorded; "
+                f"change it with correct({trial.id}, value) or retract({trial.id})"
             )
 
     def _find(self, trial: Trial | int) -> Trial:
@@ -222,13 +245,9 @@ def batch_size(n: int) -> int:
     return count
 
 
-def outcome_of(trial_id: int, value: Any, std: float | None) -> Event:
-    if not isinstance(value, float):
-        value = as_number(value, f"the result of trial {trial_id}")
-    value = float(value)
-    if not math.isfinite(value):
-        return {"kind": "fail", "id": trial_id, "reason": f"the result was {value}"}
-    outcome = {"kind": "tell", "id": trial_id, "value": value}
-    if std is not None:
-        outcome["std"] = as_finite(std, f"the std of trial {trial_id}", minimum=0)
-    return outcome
+def _has_result(trial: Trial, outcome: Event) -> bool:
+    if outcome["kind"] == "fail":
+        return trial.state == "failed"
+    if "outcomes" in outcome:  # As text, since an extra outcome may be NaN.
+        return repr(sorted(trial.outcomes.items())) == repr(sorted(outcome["outcomes"].items()))
+    return trial.value == outcome["value"]

@@ -1,17 +1,35 @@
 """A study's record: its definition, its ledger, and what a policy has learned from it."""
 
+import copy
+import os
 import secrets
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self, TypedDict
 
 import numpy as np
 
-from bayesopt_kit.checks import as_integer, check_option
-from bayesopt_kit.errors import InvalidInput, StudyMismatch
+from bayesopt_kit import definition, related
+from bayesopt_kit.checks import as_integer
+from bayesopt_kit.errors import InvalidInput
+from bayesopt_kit.goal import Constraints, Direction, Goal
 from bayesopt_kit.ledger import Ledger
-from bayesopt_kit.space import Space, SpaceLike
+from bayesopt_kit.space import Params, Space, SpaceLike
 from bayesopt_kit.storage import Event, Replica, Storage, open_log
-from bayesopt_kit.storage.codec import check_storable, encode
+from bayesopt_kit.storage.codec import encode
 from bayesopt_kit.trial import Trial
+
+# What some policies can do, in the words of the error that the others raise.
+ABILITIES = frozenset(
+    [
+        "conditions",
+        "rules",
+        "constraints",
+        "several objectives",
+        "early stopping",
+        "update_space",
+        "warm_start",
+    ]
+)
 
 
 class Study(Replica):
@@ -21,26 +39,62 @@ class Study(Replica):
     when an event is recorded and when it is read back, so a reopened study resumes exactly.
     """
 
-    policy: ClassVar[str]  # Its name in the log.
+    policy: ClassVar[str] = "Study"  # Its name in the log.
+    abilities: ClassVar[frozenset[str]] = ABILITIES
 
     def __init__(
         self,
         space: SpaceLike,
         *,
-        direction: str = "minimize",
+        direction: Direction = "minimize",
+        constraints: Constraints | None = None,
+        warm_start: "WarmStart" = None,
         seed: int | None = None,
         storage: Storage | None = None,
         name: str | None = None,
     ) -> None:
-        check_option(direction, "direction", ("minimize", "maximize"))
         self.space = Space.of(space)
-        self.direction = direction
+        self._goal = Goal(direction, constraints)
+        self.direction, self.constraints = self._goal.direction, self._goal.limits
+        self._check_space(self.space)
+        self._require("constraints", self._goal.limits)
+        self._require("several objectives", len(self._goal.signs) > 1)
+        self._require("warm_start", warm_start is not None)
+        studies = None if warm_start is None else self._summarise(warm_start)
         self._given_seed = None if seed is None else as_integer(seed, "seed", minimum=0)
         self.seed = secrets.randbits(63) if self._given_seed is None else self._given_seed
         self._missing_options: dict[str, str] = {}  # Those that `load` could not restore.
         super().__init__()
         if storage is not None:
             self._open(storage, name)
+        if studies is not None:
+            with self._writing():
+                if self._log is None or encode({"is": studies}) != encode(
+                    {"is": self._ledger.related}
+                ):
+                    self._record({"kind": "warm_start", "studies": studies})
+
+    def update_space(self, space: SpaceLike, fill: Params | None = None) -> None:
+        """Search another space from here on. Earlier trials keep their values.
+
+        Args:
+            fill: The value that each new parameter had in earlier trials.
+        """
+        self._require("update_space")
+        space = Space.of(space)
+        self._check_space(space)
+        if self._log is not None:
+            definition.check_space_storable(space)
+        with self._writing():
+            event = definition.space_event(self._ledger, space, fill or {})
+            if (
+                space.differences(self.space)
+                or len(space.rules) != self._rule_count
+                or event["outside"] != [t.id for t in self._ledger.trials.values() if t.outside]
+            ):
+                self._record(event)
+            self.space = self._ledger.space = copy.copy(self.space)  # It may be the user's object.
+            self.space.rules = space.rules
 
     @classmethod
     def _rebuild(cls, space: Space, **settings: Any) -> Self:
@@ -53,6 +107,23 @@ class Study(Replica):
         A function or an object is given as `{"unstored": "what it was"}`.
         """
         return {}
+
+    def _check_space(self, space: Space) -> None:
+        """Refuse a space that the policy cannot search."""
+        self._require("conditions", space.conditions)
+        self._require("rules", space.rules)
+
+    @classmethod
+    def _require(cls, ability: str, needed: object = True) -> None:
+        if needed and ability not in cls.abilities:
+            raise InvalidInput(f"{cls.policy} does not support {ability}; BayesOpt does")
+
+    def _check_rules_restored(self) -> None:
+        if self._rule_count and not self.space.rules:
+            raise InvalidInput(
+                "this study has rules, which cannot be stored; give them again, in the Space or "
+                "as load(storage, rules=[...]), or drop them with update_space"
+            )
 
     def _check_options_restored(self) -> None:
         for option, description in self._missing_options.items():
@@ -76,7 +147,8 @@ class Study(Replica):
         return np.random.default_rng([self.seed, self._ledger.proposals, *stream])
 
     def _reset(self) -> None:
-        self._ledger = Ledger(self.space, self.direction)
+        self._ledger = Ledger(self.space, self._goal)
+        self._rule_count = len(self.space.rules)  # As the log has it.
         self._configured: Event | None = None
 
     def _apply(self, event: Event, observe: bool = True) -> None:
@@ -89,6 +161,13 @@ class Study(Replica):
             self._adopt(event)
         elif kind == "configure":
             self._configured = event
+        elif kind == "space":
+            self._require("update_space")
+            self.space = Space.from_description(event["space"], self.space.rules)
+            self._ledger.change_space(self.space, event["fill"], set(event["outside"]))
+            self._rule_count = event["rules"]
+        elif kind == "warm_start":
+            self._ledger.related = event["studies"]
         elif kind != "snapshot":
             raise LookupError(f"unknown kind of event: {kind}")
         elif observe and self._is_own_snapshot(event):
@@ -109,19 +188,18 @@ class Study(Replica):
 
     def _open(self, storage: Storage, name: str | None) -> None:
         """Read the log, and write the definition and the settings unless it has them."""
-        for axis in self.space.axes:
-            for value in axis.describe().get("values", ()):
-                check_storable(value, axis.label)
+        given = self.space
+        definition.check_space_storable(given)
         log = open_log(storage, name)
         self._attach(log, log.read(0))
-        if self._unwritten():
+        if self._unwritten(given):
             with self._writing():
-                for event in self._unwritten():
+                for event in self._unwritten(given):
                     self._record(event)
 
     def _definition(self) -> list[Event]:
         """The events that begin a log: the space, and the settings."""
-        create = {"kind": "create", "space": self.space.describe(), "direction": self.direction}
+        create = definition.create_event(self.space, self._goal)
         configure = {
             "kind": "configure",
             "optimizer": self.policy,
@@ -130,37 +208,54 @@ class Study(Replica):
         }
         return [create, configure]
 
-    def _unwritten(self) -> list[Event]:
+    def _unwritten(self, given: Space) -> list[Event]:
         create, configure = self._definition()
         if self._configured is None:
             return [create, configure]
-        return [] if encode(configure) == encode(self._configured) else [configure]
+        definition.check_same_space(self.space, given)
+        events = [] if encode(configure) == encode(self._configured) else [configure]
+        if given.rules and not self._rule_count:
+            events.append(definition.space_event(self._ledger, self.space, {}))
+        return events
 
     def _adopt(self, create: Event) -> None:
         """Take the stored space, so that the order of a declaration cannot change the search."""
-        if create["direction"] != self.direction:
-            raise StudyMismatch(
-                f"the stored study's direction is {create['direction']!r}, not {self.direction!r}"
-            )
-        stored = Space.from_description(create["space"])
-        old, new = _outline(stored), _outline(self.space)
-        if differences := [
-            f"{name!r} is {old.get(name, 'absent')} there and {new.get(name, 'absent')} here"
-            for name in old | new
-            if old.get(name) != new.get(name)
-        ]:
-            raise StudyMismatch(f"the stored study has another space: {'; '.join(differences)}")
-        self.space = stored
+        goal = definition.goal_of(create)
+        definition.check_same_goal(goal, self._goal)
+        self.space, self._goal = Space.from_description(create["space"], self.space.rules), goal
         self._reset()
+        self._rule_count = create["rules"]
+
+    def _summarise(self, sources: "WarmStart") -> list[dict[str, Any]]:
+        listed: Any = [sources] if isinstance(sources, Study | str | os.PathLike) else sources
+        if not (isinstance(listed, list | tuple) and len(listed) <= related.MAX_STUDIES):
+            raise InvalidInput(f"warm_start must list at most {related.MAX_STUDIES} studies")
+        summaries = []
+        for index, source in enumerate(listed):
+            study = source if isinstance(source, Study) else _read(source)
+            with study._reading():
+                summaries.append(
+                    related.summarise(study._ledger, self.space, f"warm_start[{index}]")
+                )
+        return summaries
 
 
-def _outline(space: Space) -> dict[str, str]:
-    """Each parameter as text, without its default or the order of its choices."""
-    outline = {}
-    for axis in space.axes:
-        fields = axis.describe()
-        if not axis.ordered:
-            fields["values"] = sorted(fields["values"], key=repr)
-        kind = fields.pop("type")
-        outline[axis.name] = f"{kind}({', '.join(f'{k}={v!r}' for k, v in fields.items())})"
-    return outline
+WarmStart = Iterable[Study | Storage] | Study | Storage | None
+
+
+class StudyOptions(TypedDict, total=False):
+    """The arguments that every optimizer takes."""
+
+    direction: Direction
+    constraints: Constraints | None
+    warm_start: WarmStart
+    seed: int | None
+    storage: Storage | None
+    name: str | None
+
+
+def _read(storage: Storage) -> Study:
+    log, events, arguments = definition.read_definition(storage, None)
+    study = Study(**arguments)
+    study._attach(log, events)
+    return study

@@ -1,9 +1,10 @@
 """Trials as a pandas table."""
 
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
-from bayesopt_kit.space import Space
-from bayesopt_kit.space.axes import ListAxis
+from bayesopt_kit.goal import VALUE
+from bayesopt_kit.space import Float, Space
 from bayesopt_kit.trial import Trial
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ FIELDS = {
 
 
 def to_dataframe(space: Space, trials: list[Trial]) -> "pd.DataFrame":
-    """A parameter that shares its name with another column becomes `params.<name>`."""
+    """A name that another column has becomes `params.<name>` or `outcomes.<name>`."""
     try:
         import pandas as pd
     except ImportError as error:
@@ -31,12 +32,25 @@ def to_dataframe(space: Space, trials: list[Trial]) -> "pd.DataFrame":
         field: pd.Series([getattr(trial, field) for trial in trials], dtype=dtype)
         for field, dtype in FIELDS.items()
     }
-    for axis in space.axes:
-        column = axis.name
-        while column in columns:
-            column = f"params.{column}"
+    if not all(trial.feasible for trial in trials):
+        columns["feasible"] = pd.Series([trial.feasible for trial in trials])
+    for name in dict.fromkeys(name for trial in trials for name in trial._outcomes or ()):
+        if name != VALUE:
+            values = [(trial._outcomes or {}).get(name) for trial in trials]
+            columns[_unused(name, "outcomes", [*columns, *space])] = pd.Series(
+                values, dtype="float64"
+            )
+    for name in dict.fromkeys([*space, *(name for trial in trials for name in trial._params)]):
+        values = [trial._params.get(name) for trial in trials]
         # Left to itself, pandas would turn [1, None] into [1.0, NaN].
-        mixed = isinstance(axis, ListAxis) and len(set(map(type, axis.values))) > 1
-        values = [trial._params[axis.name] for trial in trials]
-        columns[column] = pd.Series(values, dtype=object if mixed else None)
+        mixed = len(set(map(type, values))) > 1 and not isinstance(space.get(name), Float)
+        columns[_unused(name, "params", columns)] = pd.Series(
+            values, dtype=object if mixed else None
+        )
     return pd.DataFrame(columns)
+
+
+def _unused(name: str, prefix: str, taken: Container[str]) -> str:
+    while name in taken:
+        name = f"{prefix}.{name}"
+    return name

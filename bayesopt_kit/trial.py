@@ -1,8 +1,9 @@
 """What a study reports: trials and recommendations."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from bayesopt_kit.curve import Curve
 from bayesopt_kit.space import Params
 
 State = Literal["pending", "done", "failed", "stopped", "interrupted", "retracted"]
@@ -12,7 +13,7 @@ class Revision(NamedTuple):
     """An outcome that a trial had before it was corrected or retracted."""
 
     state: State
-    value: float | None
+    value: Any  # A number, a dict of outcomes, or None.
 
 
 @dataclass(slots=True, repr=False)
@@ -21,10 +22,11 @@ class Trial:
 
     Attributes:
         origin: Why the point was proposed, or `"added"`.
-        value: The result. Only a trial that is done has one.
+        value: The result; of several objectives, the first. Only a trial that is done has one.
         std: The result's standard deviation, if it was told.
         reason: Why the trial failed or was interrupted.
-        outside: Whether an added point lies outside the space.
+        outside: Whether the point lies outside the space, as it is now.
+        feasible: False if an outcome breaks a limit.
         revisions: Its earlier outcomes, oldest first.
     """
 
@@ -37,16 +39,31 @@ class Trial:
     reason: str | None = None
     outside: bool = False
     revisions: tuple[Revision, ...] = ()
+    feasible: bool = True
+    _outcomes: dict[str, float] | None = None
+    _curve: Curve | None = None
 
     @property
     def params(self) -> Params:
         """A copy, so that an objective may change it without touching the record."""
         return self._params.copy()
 
+    @property
+    def outcomes(self) -> dict[str, float]:
+        """Every outcome that was told, by name."""
+        if self._outcomes is not None:
+            return self._outcomes.copy()
+        return {} if self.value is None else {"value": self.value}
+
+    @property
+    def curve(self) -> dict[float, float]:
+        """The intermediate values that were reported, by step."""
+        return dict(zip(self._curve.steps, self._curve.values, strict=True)) if self._curve else {}
+
     def same_point(self, other: "Trial") -> bool:
         """Holds for a copy from another process too, whose objects need not compare equal."""
-        return self._params.keys() == other._params.keys() and all(
-            repr(value) == repr(other._params[name])
+        return all(
+            name in other._params and repr(value) == repr(other._params[name])
             for name, value in self._params.items()
             if _is_plain(value)
         )
@@ -56,7 +73,7 @@ class Trial:
 
     def __repr__(self) -> str:
         return (
-            f"Trial(id={self.id}, params={self._params}, value={self.value}, "
+            f"Trial(id={self.id}, params={self._params}, value={self._outcomes or self.value}, "
             f"state={self.state!r}, origin={self.origin!r})"
         )
 

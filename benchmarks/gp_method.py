@@ -4,6 +4,7 @@ python -m benchmarks.gp_method [noise] [ucb] [averaging] [large]
 """
 
 import resource
+from functools import partial
 
 import numpy as np
 
@@ -12,14 +13,13 @@ from benchmarks import problems, runs, timing
 from benchmarks.command import main
 from benchmarks.tuners import TUNERS
 
-NOISY_RUNS, NOISY_BUDGET = problems.SUITES["bbob"][:96], problems.BUDGETS["bbob"]
+# Each run has its own seed, or all would have their lucky draws at the same trials.
+NOISY_RUNS = [(name, seed) for seed, (name, _) in enumerate(problems.SUITES["bbob"][:96])]
+NOISY_BUDGET = problems.BUDGETS["bbob"]
 
 
 def noisy_regret(tuner: str, name: str, seed: int, share: float) -> float:
-    """True regret of our recommendation, or of the peer's best trial, which is cached."""
-    cached = runs.CACHE / f"{tuner}_{name}_{seed}_noise{share}.npy"
-    if cached.exists():
-        return float(np.load(cached))
+    """True regret of our recommendation, or of the peer's best trial."""
     problem, rng = problems.load(name), np.random.default_rng(seed)
     space = bk.Space(problem.space)
     spread = np.std([problem.loss(space.decode(u)) for u in rng.random((1_000, 5)).tolist()])
@@ -33,20 +33,16 @@ def noisy_regret(tuner: str, name: str, seed: int, share: float) -> float:
     peer = TUNERS[tuner](problem.space, seed)
     for _ in range(NOISY_BUDGET):
         peer.step(loss)
-    regret = problem.loss(peer.study.best_params) - problem.optimum
-    runs.CACHE.mkdir(parents=True, exist_ok=True)
-    np.save(cached, regret)
-    return regret
+    return problem.loss(peer.study.best_params) - problem.optimum
 
 
 def noise() -> None:
     scales = np.array([runs.random_regret(name, NOISY_BUDGET) for name, _ in NOISY_RUNS])
     for share in (0.1, 0.5):
+        regret, tag = partial(noisy_regret, share=share), f"noise{share}"
         ours, peer = (
-            np.log([noisy_regret(tuner, *run, share) for run in NOISY_RUNS] / scales + 0.01)[
-                :, None
-            ]
-            for tuner in ("BayesOpt", "optuna-gp")
+            runs.log_scaled([[runs.cached(regret, t, *run, tag)] for run in NOISY_RUNS], scales)
+            for t in ("BayesOpt", "optuna-gp")
         )
         print(f"noise of {share:.0%}: {runs.compare(ours, peer).partition(', share')[0]}")
 

@@ -35,21 +35,28 @@ class Problem:
     space: dict[str, Any]
     loss: Callable[[dict[str, Any]], float]
     optimum: float
+    solution: Any = None  # Where a BBOB function has its optimum.
+    table: Any = None  # All of a grid's losses.
 
 
 @cache
-def load(name: str) -> Problem:
+def load(name: str, metric: str | None = None) -> Problem:
     """A grid by its name, or `bbob-<function>-<dimensions>-<instance>`."""
     if name in GRIDS:
-        return _grid(name)
+        return _grid(name, metric)
     function, dimensions, instance = map(int, name.split("-")[1:])
     bbob = cocoex.BareProblem("bbob", function, dimensions, instance)
     space = {f"x{i}": bk.Float(-5.0, 5.0) for i in range(dimensions)}
-    return Problem(space, lambda p: float(bbob([p[key] for key in space])), bbob.best_value())
+    return Problem(
+        space,
+        lambda p: float(bbob([p[key] for key in space])),
+        bbob.best_value(),
+        bbob.best_parameter(),
+    )
 
 
-def _grid(name: str) -> Problem:
-    grid = GRIDS[name](name)
+def _grid(name: str, metric: str | None) -> Problem:
+    grid = GRIDS[name](name, metric_names=metric and [metric])
     ((metric, direction),) = grid.directions.items()
     sign = 1 if direction == "minimize" else -1
     # Calling the grid draws one recorded seed; their mean is only in its table.
@@ -62,4 +69,4 @@ def _grid(name: str) -> Problem:
     def loss(params: dict[str, Any]) -> float:
         return table["".join(str(v.index(params[k])) for k, v in grid.search_space.items())]
 
-    return Problem(space, loss, min(table.values()))
+    return Problem(space, loss, min(table.values()), table=table)

@@ -1,9 +1,10 @@
 """Regret curves of tuners on problems, and how two sets of them compare."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,19 +16,15 @@ CACHE = Path(__file__).parent / ".cache" / f"optuna-{version('optuna')}"
 Run = tuple[str, int]
 
 
-def regret_curve(tuner: str, problem_name: str, seed: int, budget: int) -> np.ndarray:
-    """Best-so-far regret after each trial, `(budget,)`. Peers' curves are cached."""
-    cached = CACHE / f"{tuner}_{problem_name}_{seed}_{budget}.npy"
-    if cached.exists():
-        return np.load(cached)
-    problem = problems.load(problem_name)
-    search = TUNERS[tuner](problem.space, seed)
-    losses = [search.step(problem.loss) for _ in range(budget)]
-    curve = np.minimum.accumulate(losses) - problem.optimum
-    if tuner.startswith("optuna"):
+def cached(run: Callable[..., Any], tuner: str, name: str, seed: int, tag: object) -> np.ndarray:
+    """A peer's search quality does not depend on the machine, so it is measured only once."""
+    file = CACHE / f"{tuner}_{name}_{seed}_{tag}.npy"
+    if not tuner.startswith("optuna"):
+        return run(tuner, name, seed)
+    if not file.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        np.save(cached, curve)
-    return curve
+        np.save(file, run(tuner, name, seed))
+    return np.load(file)
 
 
 @cache
@@ -40,11 +37,28 @@ def random_regret(problem_name: str, budget: int) -> float:
     return float(np.quantile(losses, 1 - 0.5 ** (1 / budget))) - problem.optimum
 
 
+def log_scaled(regrets: Any, scales: Any) -> np.ndarray:
+    return np.log(np.maximum(regrets, 0) / np.array(scales)[:, None] + 0.01)
+
+
 def log_scores(tuner: str, runs: Sequence[Run], budget: int) -> np.ndarray:
     """The log of (regret over random search's final one, plus 0.01): `(runs, budget)`."""
-    curves = [regret_curve(tuner, name, seed, budget) for name, seed in runs]
-    scales = [random_regret(name, budget) for name, _ in runs]
-    return np.log(np.maximum(curves, 0) / np.array(scales)[:, None] + 0.01)
+
+    def curve(tuner: str, name: str, seed: int) -> np.ndarray:
+        problem = problems.load(name)
+        search = TUNERS[tuner](problem.space, seed)
+        losses = [search.step(problem.loss) for _ in range(budget)]
+        return np.minimum.accumulate(losses) - problem.optimum
+
+    curves = [cached(curve, tuner, *run, tag=budget) for run in runs]
+    return log_scaled(curves, [random_regret(name, budget) for name, _ in runs])
+
+
+def against_best_known(curves: dict[str, np.ndarray], names: list[str]) -> dict[str, np.ndarray]:
+    """With no known optimum: the log of (the excess over the best of any run, plus 1% of it)."""
+    finals = np.min([each[:, -1] for each in curves.values()], axis=0)
+    best = np.array([finals[np.array(names) == name].min() for name in names])
+    return {tuner: log_scaled(each - best[:, None], best) for tuner, each in curves.items()}
 
 
 def compare(ours: np.ndarray, peer: np.ndarray) -> str:

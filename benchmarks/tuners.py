@@ -1,5 +1,6 @@
 """Our optimizers and their peers behind one small interface, each with its default settings."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -31,8 +32,15 @@ class Ours:
 class Optuna:
     """Sees an ordinal as an integer rank, and is given the centre as its first trial."""
 
-    def __init__(self, space: dict[str, Any], sampler: Any, storage: Any = None) -> None:
-        self.study = optuna.create_study(sampler=sampler, storage=storage, study_name="benchmark")
+    def __init__(
+        self, space: dict[str, Any], sampler: Any, storage: Any = None, objectives: int = 1
+    ) -> None:
+        self.study = optuna.create_study(
+            sampler=sampler,
+            storage=storage,
+            study_name="benchmark",
+            directions=["minimize"] * objectives,
+        )
         self.ordinals = {k: p.values for k, p in space.items() if isinstance(p, bk.Ordinal)}
         self.distributions: dict[str, Any] = {}
         self.centre: Params | None = {}
@@ -55,15 +63,41 @@ class Optuna:
             )
         )
 
-    def step(self, loss: Loss) -> float:
+    def ask(self) -> tuple[optuna.Trial, Params]:
         if self.centre is not None:
             self.study.enqueue_trial(self.centre)
             self.centre = None
         trial = self.study.ask(self.distributions)
         params = trial.params
-        value = loss(params | {k: values[params[k]] for k, values in self.ordinals.items()})
-        self.study.tell(trial, value)
+        return trial, params | {k: values[params[k]] for k, values in self.ordinals.items()}
+
+    def step(self, loss: Loss) -> float:
+        trial, params = self.ask()
+        if math.isnan(value := loss(params)):
+            self.study.tell(trial, state=optuna.trial.TrialState.FAIL)
+        else:
+            self.study.tell(trial, value)
         return value
+
+
+def suggest(trial: optuna.Trial, space: dict[str, Any]) -> Params:
+    """Define-by-run, as Optuna's users write conditions. A first trial takes the centre."""
+    params: Params = {}
+    centre = bk.Space(space).axes if trial.number == 0 else None
+    for index, (name, p) in enumerate(space.items()):
+        if any(params.get(parent) not in values for parent, values in (p.when or {}).items()):
+            continue
+        if isinstance(p, bk.Choice):
+            params[name] = trial.suggest_categorical(name, p.values)
+        else:
+            draw = trial.suggest_int if isinstance(p, bk.Int) else trial.suggest_float
+            if centre:
+                trial._fixed_params[name] = centre[index].value_at(0.5)
+            params[name] = draw(name, p.low, p.high, log=p.log)
+    return params
+
+
+SAMPLERS = {"optuna-gp": optuna.samplers.GPSampler, "optuna-tpe": optuna.samplers.TPESampler}
 
 
 TUNERS: dict[str, Callable[[dict[str, Any], int], Any]] = {

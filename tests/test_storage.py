@@ -46,6 +46,33 @@ def test_a_file_of_format_1_is_read_and_continued(path):
     assert bk.load(path, "default").best.params == {"x": 0.75}
 
 
+def test_each_optimizers_study_of_format_1_is_read_and_continued(path):
+    shutil.copy(FIXTURE, path)
+    gp = bk.load(path, "gp")
+    assert (gp.best.params, gp.best.outcomes) == (
+        {"c": "a", "x": 0.625, "k": 2},
+        {"loss": -5, "size": 5},
+    )
+    assert [(t.state, t.curve) for t in gp.trials[7:]] == [
+        ("stopped", {2: 3.0}),
+        ("pending", {1: 0.5}),
+    ]
+    assert gp.ask().origin == "ucb"
+
+    soo = bk.load(path, "soo")
+    assert soo.best.params == {"x": pytest.approx(1 / 6)}
+    assert soo.ask().id == 5
+
+    bandit = bk.load(path, "bandit")
+    assert bandit.arms == ["p", "q", "r"]
+    assert [bandit.posterior(arm)[0].tolist() for arm in "pq"] == [
+        pytest.approx([1, 0]),
+        pytest.approx([0, 2]),
+    ]
+    bandit.tell(1, 1.0)
+    assert bandit.ask([0.0, 1.0]).id == 2
+
+
 def test_values_keep_their_types(storage):
     values = [
         None,

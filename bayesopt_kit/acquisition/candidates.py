@@ -19,6 +19,7 @@ ROUNDS, PER_ROUND, LEADERS = 2, 128, 4
 FIRST_RADIUS, SHRINK = 0.15, 0.4
 # A greedy acquisition would otherwise fill a batch with all but the same point.
 APART = 2e-3
+RETREATS = 3
 
 
 class Candidates:
@@ -41,7 +42,7 @@ class Candidates:
         rng: np.random.Generator,
     ) -> None:
         self._space, self._anchors, self._reach, self._rng = space, anchors, reach, rng
-        self._pending = pending
+        self._pending, self._tried = pending, np.vstack([anchors, taken])
         self._cell = np.array([1 / axis.size for axis in space.free])
         self._unordered = np.array([not axis.ordered for axis in space.free])
         self._mix = rng.uniform(1, 2, len(space.free))
@@ -50,6 +51,9 @@ class Candidates:
     def first(self) -> Array:
         """Some anywhere, and some around the anchors."""
         anywhere = self._rng.random((GLOBAL, len(self._cell)))
+        if self._space.rules:
+            origins = self._tried[self._rng.integers(len(self._tried), size=GLOBAL)]
+            anywhere = self._lawful(anywhere, origins)
         return self._unseen(np.vstack([anywhere, self._around(self._anchors, LOCAL, FIRST_RADIUS)]))
 
     def maximize(self, score: Score) -> Array:
@@ -82,7 +86,20 @@ class Candidates:
         if dimensions > 3:
             share = np.maximum(rng.random((count, 1)), 2 / dimensions)
             step *= rng.random(step.shape) < share
-        return (origin + step).clip(0.0, 1.0)
+        positions = (origin + step).clip(0.0, 1.0)
+        return self._lawful(positions, origin) if self._space.rules else positions
+
+    def _lawful(self, positions: Array, origins: Array) -> Array:
+        """Draw those that break a rule back towards their origins, and drop what still does."""
+        space, kept = self._space, []
+        for _ in range(RETREATS):
+            obeys = np.array([space.obeys(space.decode(row)) for row in positions.tolist()], bool)
+            kept.append(positions[obeys])
+            positions, origins = positions[~obeys], origins[~obeys]
+            share = self._rng.random((len(positions), 1))
+            nearer = origins + share * (positions - origins)
+            positions = np.where(self._unordered, positions, nearer).clip(0.0, 1.0)
+        return np.vstack(kept)
 
     def _unseen(self, positions: Array) -> Array:
         positions = self._space.snap(positions)

@@ -29,9 +29,9 @@ class Mixture(Model):
     _is_ensemble = True
     num_outputs = 1
 
-    def __init__(self, predictors: list[Predictor]) -> None:
+    def __init__(self, predictors: list[Predictor], noise: float = 0.0) -> None:
         super().__init__()
-        self.predictors = predictors
+        self.predictors, self._noise = predictors, noise
 
     @property
     def members(self) -> list[tuple[Predictor, int]]:
@@ -50,7 +50,7 @@ class Mixture(Model):
     def posterior(self, X: Tensor, *args: Any, **kwargs: Any) -> Any:
         """At `(m, 1, d)` points: a mean and a variance, each `(m, s, 1, 1)`."""
         mean, variance = self.marginals(X[:, 0])
-        return Marginals(mean.T[..., None, None], variance.T[..., None, None])
+        return Marginals(mean.T[..., None, None], variance.T[..., None, None] + self._noise)
 
     def model(self) -> Model:
         """The same posterior on GPyTorch's ordinary path: joint, and with gradients."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from bayesopt_kit.models.kernels import Custom, Kernel
+from bayesopt_kit.space.features import Features
 
 # Keeps the covariance matrix of repeated points well within what float64 can factorize.
 MIN_NOISE = 1e-6
@@ -37,6 +38,12 @@ MEAN = Belief(0.0, 1.0, -100.0, 100.0)
 def lengthscale_belief(dimensions: int) -> Belief:
     """For a unit cube. Distances grow like the root of the dimension, and the centre with them."""
     return Belief(math.log(0.4 * dimensions**0.5), 1.0, math.log(1e-3), math.log(1e3))
+
+
+def lengthscale_beliefs(features: Features) -> list[Belief]:
+    """A change of choice is a step across the whole cube, so its length scale is longer."""
+    ordered = lengthscale_belief(features.dimensions)
+    return [ordered.shifted(float(categorical)) for categorical in features.categorical]
 
 
 @dataclass(frozen=True)

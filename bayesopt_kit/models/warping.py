@@ -51,6 +51,13 @@ class Warp:
         self.log_slopes -= math.log(self._spread)
         self.targets: Array = ((self._centre - levels) / self._spread).round(DECIMALS)
 
+    def target(self, reward: float) -> float:
+        """Any reward on the model's scale. For the logarithm, it must not be above the best."""
+        level = self._levels(np.array([self._best * self._halving - reward * self._halving]))
+        if self._knots is not None:
+            level = _through(level, *self._knots)
+        return float((self._centre - level[0]) / self._spread)
+
     @np.errstate(over="ignore")
     def variances(self, stds: Array) -> Array:
         """Noise deviations as variances of the targets. Only the linear map keeps them true."""
@@ -61,9 +68,7 @@ class Warp:
         """The reward's mean and deviation, from `(s, m)` moments of an even mixture of normals."""
         levels = self._centre - self._spread * (mean + np.sqrt(variance) * NODES[:, None, None])
         if self._knots is not None:
-            true, shortened = self._knots
-            beyond = levels - levels.clip(shortened[0], shortened[-1])
-            levels = np.interp(levels, shortened, true) + beyond
+            levels = _through(levels, *self._knots[::-1])
         gaps = np.expm1(levels.clip(max=700)) if self._logarithmic else levels
         size = np.abs(gaps).max((0, 1)) + 1  # Or a square could overflow.
         gap, deviation = (gaps / size).mean((0, 1)) * size, (gaps / size).std((0, 1)) * size
@@ -87,3 +92,8 @@ class Warp:
         past = true[edge + 1 :] - true[edge + 1]
         shortened = true[edge] + height / 2 * (1 + past / max(past[-1], height / 2))
         return true, np.append(true[: edge + 1], shortened)
+
+
+def _through(values: Array, source: Array, image: Array) -> Array:
+    """The broken line through the knots, which carries on with slope 1 past its ends."""
+    return np.interp(values, source, image) + (values - values.clip(source[0], source[-1]))

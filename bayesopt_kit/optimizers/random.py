@@ -1,19 +1,21 @@
 """Random search, the baseline."""
 
 from bayesopt_kit.optimizer import Optimizer
-from bayesopt_kit.optimizers.unvisited import is_new, random_new_point
+from bayesopt_kit.optimizers.unvisited import is_available, random_new_point
 from bayesopt_kit.storage import Event
+from bayesopt_kit.study import ABILITIES
 
 
 class RandomSearch(Optimizer):
     """Tries the defaults, if there are any, then uniform draws that never repeat a point."""
 
     policy = "RandomSearch"
+    abilities = ABILITIES - {"warm_start"}
 
     def _propose(self) -> Event:
         rng = self._rng()
         if self._ledger.proposals == 0 and self.space.defaults:
             params = self.space.first_point(rng)
-            if is_new(self._ledger, params):
+            if is_available(self._ledger, params):
                 return {"params": params, "origin": "default"}
         return {"params": random_new_point(self._ledger, rng), "origin": "random"}

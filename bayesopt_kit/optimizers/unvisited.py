@@ -1,43 +1,46 @@
-"""Points that a study has not tried, found without a model."""
+"""Points that a study may try and has not, found without a model."""
 
 import math
+from itertools import islice
 
 import numpy as np
 
-from bayesopt_kit.errors import SpaceExhausted
+from bayesopt_kit.errors import NoFeasiblePoint, SpaceExhausted
 from bayesopt_kit.ledger import Ledger
 from bayesopt_kit.space import Params
 
 DRAWS = 100
+# Finds one point in 10,000 for certain, in effect, and gives up within a second or two.
+DRAWS_WITH_RULES = 100_000
 
 
-def is_new(ledger: Ledger, params: Params) -> bool:
-    return ledger.space.key(params) not in ledger.visited
-
-
-def is_exhausted(ledger: Ledger) -> bool:
-    return ledger.space.size < math.inf and len(ledger.visited) >= ledger.space.size
+def is_available(ledger: Ledger, params: Params) -> bool:
+    return ledger.space.key(params) not in ledger.visited and ledger.space.obeys(params)
 
 
 def check_not_exhausted(ledger: Ledger) -> None:
-    if is_exhausted(ledger):
+    """A quick check. With conditions or rules, only a search can tell."""
+    if ledger.space.size < math.inf and len(ledger.visited) >= ledger.space.size:
         raise _exhausted(ledger)
 
 
 def random_new_point(ledger: Ledger, rng: np.random.Generator) -> Params:
     check_not_exhausted(ledger)
     space = ledger.space
-    for _ in range(DRAWS):
+    for _ in range(int(min(DRAWS_WITH_RULES, 5 * space.size)) if space.rules else DRAWS):
         params = space.decode(rng.random(len(space.free)).tolist())
-        if is_new(ledger, params):
+        if is_available(ledger, params):
             return params
-    if space.size == math.inf:  # A range only a few floats wide.
+    # Few points are left, or rare ones.
+    walk = space.walk(rng)
+    for params in islice(walk, len(ledger.visited) + DRAWS_WITH_RULES):
+        if is_available(ledger, params):
+            return params
+    saw_all = next(walk, None) is None and (space.size < math.inf or not space.rules)
+    if saw_all and ledger.visited:
         raise _exhausted(ledger)
-    # Few points are left, or rare ones: walk on from a random place.
-    size = int(space.size)
-    start = int(rng.integers(min(size, 2**62)))
-    walk = (space.nth((start + step) % size) for step in range(size))
-    return next(params for params in walk if is_new(ledger, params))
+    searched = "in the whole space" if saw_all else f"in {DRAWS_WITH_RULES:,} random draws"
+    raise NoFeasiblePoint(f"no feasible point was found {searched}: the rules may be impossible")
 
 
 def _exhausted(ledger: Ledger) -> SpaceExhausted:

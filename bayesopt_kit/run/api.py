@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any
 
@@ -26,7 +27,8 @@ def minimize(
     """Search `space` for the lowest `fn(params)`, and return the optimizer.
 
     A trial that raises is recorded as failed; if the first five all do, the error is raised
-    here. Ctrl-C returns the study as it stands.
+    here. Ctrl-C returns the study as it stands. If `fn` yields a value after each step, trials
+    that fall behind are stopped early.
 
     Args:
         n_trials: How many finished trials the study should have asked for, in earlier and
@@ -74,8 +76,15 @@ def _optimize(
         raise InvalidInput(f"optimizer must be a class, such as bk.BayesOpt; got {optimizer!r}")
     if n_trials is None and timeout is None:
         raise InvalidInput("give n_trials, a timeout or both")
-    if options.setdefault("direction", direction) != direction:
-        raise InvalidInput(f"{direction} cannot take direction={options['direction']!r}")
+    given = options.setdefault("direction", direction)
+    if given != direction and not isinstance(given, Mapping):
+        raise InvalidInput(f"{direction} cannot take direction={given!r}")
+    if inspect.isgeneratorfunction(fn):
+        optimizer._require("early stopping")
+        if isinstance(given, Mapping) and len(given) > 1:
+            raise InvalidInput(
+                "an objective that yields is stopped early, which needs one objective"
+            )
     budget = math.inf if n_trials is None else as_integer(n_trials, "n_trials", minimum=0)
     seconds = math.inf if timeout is None else as_finite(timeout, "timeout", minimum=0)
     lease = as_positive(lease, "lease")

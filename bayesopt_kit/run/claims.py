@@ -8,8 +8,9 @@ from contextlib import suppress
 
 from bayesopt_kit.errors import SpaceExhausted, StorageError
 from bayesopt_kit.leases import active_runs, is_local
-from bayesopt_kit.optimizer import Optimizer
-from bayesopt_kit.trial import Trial
+from bayesopt_kit.optimizer import OPEN, Optimizer
+from bayesopt_kit.run.outcome import Job, Result
+from bayesopt_kit.stopping import marks
 
 logger = logging.getLogger("bayesopt_kit")
 
@@ -53,7 +54,7 @@ class Claims:
             asked = self.study._ledger.asked
             return asked["done"] + asked["failed"] + asked["stopped"]
 
-    def next(self, running: Collection[int]) -> Trial | None:
+    def next(self, running: Collection[int]) -> Job | None:
         """A new trial, unless the budget or the space is used up."""
         study = self.study
         if self.finished >= self.budget:
@@ -67,10 +68,28 @@ class Claims:
             if self.finished + under_way >= self.budget:
                 return None
             try:
-                return study._hand_out(study._next_point(), self._lease, self._run)
+                trial = study._hand_out(study._next_point(), self._lease, self._run)
             except SpaceExhausted as exhausted:
                 self.exhausted = str(exhausted)
                 return None
+            return Job(trial.id, trial.params, study._goal, marks(study._ledger))
+
+    def record(self, trial_id: int, result: Result) -> None:
+        study = self.study
+        with study._writing():
+            is_open = study._find(trial_id).state in OPEN
+            if (
+                is_open
+                and result.curve
+                and "early stopping" in study.abilities
+                and len(study._goal.signs) == 1
+            ):
+                points = list(enumerate(result.curve, start=1))
+                study._record({"kind": "report", "id": trial_id, "points": points})
+            if result.value is None:
+                study.stop(trial_id)
+            else:
+                study.tell(trial_id, result.value)
 
     def give_back(self, trial_id: int, reason: str) -> None:
         with self.study._writing():

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from bayesopt_kit.errors import ConflictingResult, StorageError
 from bayesopt_kit.run.claims import Claims, logger
-from bayesopt_kit.run.outcome import Failure, Interruption, Outcome
+from bayesopt_kit.run.outcome import Failure, Interruption, Outcome, Result
 from bayesopt_kit.run.progress import Progress
 from bayesopt_kit.run.workers import Workers
 from bayesopt_kit.storage.signals import ctrl_c_deferred
@@ -55,13 +55,13 @@ class Loop:
         """Fill the free workers and record the next outcomes. False once nothing is left."""
         workers = self._workers
         while len(workers.running) < workers.width and self._has_time():
-            trial = self._patiently(partial(self._claims.next, workers.running), "a new trial")
-            if trial is None:
+            job = self._patiently(partial(self._claims.next, workers.running), "a new trial")
+            if job is None:
                 break
             with ctrl_c_deferred():
-                workers.start(trial)
+                workers.start(job)
             if len(self._opening) < OPENING_TRIALS:
-                self._opening[trial.id] = None
+                self._opening[job.id] = None
         if not workers.running:
             if waiting := self._has_time() and self._claims.others_in_doubt():
                 time.sleep(POLL_SECONDS)
@@ -94,7 +94,7 @@ class Loop:
             elif isinstance(outcome, Failure):
                 self._study.fail(trial_id, outcome.reason)
             else:
-                self._study.tell(trial_id, outcome)
+                self._claims.record(trial_id, outcome)
         except ConflictingResult as conflict:  # Someone settled the trial while it ran.
             logger.warning("%s", conflict)
         self._workers.forget(trial_id)
@@ -102,7 +102,7 @@ class Loop:
     def _salvage(self) -> None:
         """When the run ends early, keep the results that have come in."""
         for trial_id, outcome in self._workers.finished().items():
-            if isinstance(outcome, float):
+            if isinstance(outcome, Result):
                 try:
                     self._record(trial_id, outcome)
                 except StorageError as error:
@@ -132,5 +132,5 @@ class Loop:
 
 
 def _name(trial_id: int, outcome: Outcome) -> str:
-    what = f"result {outcome!r}" if isinstance(outcome, float) else "outcome"
+    what = f"result {outcome.value!r}" if isinstance(outcome, Result) else "outcome"
     return f"the {what} of trial {trial_id}"

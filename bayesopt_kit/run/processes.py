@@ -14,9 +14,8 @@ from typing import Any
 import psutil
 
 from bayesopt_kit.errors import InvalidInput
-from bayesopt_kit.run.outcome import Objective, Outcome, evaluate
+from bayesopt_kit.run.outcome import Job, Objective, Outcome, evaluate
 from bayesopt_kit.space import Params
-from bayesopt_kit.trial import Trial
 
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -30,12 +29,12 @@ class Slots:
         self._idle: list[Executor] = []
         self._busy: dict[int, Any] = {}
 
-    def submit(self, trial: Trial) -> Future[Outcome]:
+    def submit(self, job: Job) -> Future[Outcome]:
         while True:
             executor = self._idle.pop() if self._idle else self._new_executor()
-            self._busy[trial.id] = executor
+            self._busy[job.id] = executor
             try:
-                return executor.submit(evaluate, self._objective, trial.params)
+                return executor.submit(evaluate, self._objective, job)
             except BrokenExecutor:
                 executor.shutdown()
 

@@ -25,7 +25,7 @@ class Progress:
         study = self._claims.study
         with study._lock:
             best = study._ledger.best()
-        if best is not None:
+        if best is not None and len(study._goal.signs) == 1:
             self._bar.set_postfix_str(f"best={best.value:.6g}", refresh=False)
         self._bar.update(self._claims.finished - self._bar.n)
 

@@ -7,9 +7,8 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import Any
 
 from bayesopt_kit.errors import InvalidInput
-from bayesopt_kit.run.outcome import Failure, Interruption, Objective, Outcome, evaluate
+from bayesopt_kit.run.outcome import Failure, Interruption, Job, Objective, Outcome, evaluate
 from bayesopt_kit.run.processes import Slots, clone_slots, local_slots
-from bayesopt_kit.trial import Trial
 
 
 class Workers(ABC):
@@ -21,7 +20,7 @@ class Workers(ABC):
         self.running: dict[int, Any] = {}
 
     @abstractmethod
-    def start(self, trial: Trial) -> None: ...
+    def start(self, job: Job) -> None: ...
 
     @abstractmethod
     def wait(self) -> None:
@@ -39,14 +38,12 @@ class Workers(ABC):
 
 
 class ThisThread(Workers):
-    def start(self, trial: Trial) -> None:
-        self.running[trial.id] = trial
+    def start(self, job: Job) -> None:
+        self.running[job.id] = job
         self._outcomes: dict[int, Outcome] = {}
 
     def wait(self) -> None:
-        self._outcomes = {
-            key: evaluate(self.objective, trial.params) for key, trial in self.running.items()
-        }
+        self._outcomes = {key: evaluate(self.objective, job) for key, job in self.running.items()}
 
     def finished(self) -> dict[int, Outcome]:
         return {key: self._outcomes[key] for key in self.running if key in self._outcomes}
@@ -63,20 +60,18 @@ class Pool(Workers):
         self._slots: Slots | None = local_slots(objective, width) if executor is None else None
         self._shared: set[int] = set()
 
-    def start(self, trial: Trial) -> None:
+    def start(self, job: Job) -> None:
         if self._slots is None:
             assert self._executor is not None
             try:
-                self.running[trial.id] = self._executor.submit(
-                    evaluate, self.objective, trial.params
-                )
-                self._shared.add(trial.id)
+                self.running[job.id] = self._executor.submit(evaluate, self.objective, job)
+                self._shared.add(job.id)
                 return
             except BrokenExecutor:
                 self._slots = clone_slots(self.objective, self._executor)
                 if self._slots is None:
                     raise
-        self.running[trial.id] = self._slots.submit(trial)
+        self.running[job.id] = self._slots.submit(job)
 
     def wait(self) -> None:
         # `wait` overlooks a future that was cancelled before it started.

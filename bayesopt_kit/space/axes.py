@@ -19,6 +19,7 @@ from bayesopt_kit.space.parameters import UNSET, Choice, Float, Int, Ordinal
 
 Array = NDArray[np.float64]
 
+NUMBERS = (int, float)
 MAX_VALUES = 100_000
 # Arithmetic such as 0.1 * 3 misses a grid value by far less than this share of a step.
 STEP_TOLERANCE = 1e-9
@@ -133,6 +134,8 @@ class RangeAxis(Axis):
         return min(max(value, self.low), self.high)
 
     def position(self, value: Any) -> float:
+        if type(value) not in NUMBERS:  # A label from an earlier space.
+            return math.nan
         if not self.log:
             return self._shrink(value)
         return self._shrink(math.log10(value)) if value > 0 else math.nan
@@ -154,6 +157,8 @@ class RangeAxis(Axis):
         return nearest if abs(nearest - number) < STEP_TOLERANCE * self.step else number
 
     def contains(self, value: Any) -> bool:
+        if type(value) not in NUMBERS:
+            return False
         if self.integer:
             return self.low <= value <= self.high and (value - self.low) % self.step == 0
         if self.step is None:
@@ -255,4 +260,4 @@ def _plain(value: Any) -> Any:
 
 
 def _all_numbers(values: Iterable[Any]) -> bool:
-    return all(type(value) in (int, float) for value in values)
+    return all(type(value) in NUMBERS for value in values)

@@ -1,7 +1,7 @@
 """Parameters as users declare them. `Space` checks them, since only it knows their names."""
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -16,6 +16,8 @@ class Unset(enum.Enum):
 
 
 UNSET = Unset.UNSET
+# The parameter exists only where each of these others has one of the listed values.
+When = Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Float:
     log: bool = False
     step: float | None = None
     default: float | None = None
+    when: When = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Int:
     log: bool = False
     step: int = 1
     default: int | None = None
+    when: When = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class _Listed:
     values: Iterable[Any]
     _: KW_ONLY
     default: Any = UNSET
+    when: When = None
 
 
 class Ordinal(_Listed):

@@ -20,7 +20,7 @@ DEFAULT_NAME = "default"
 MAX_NAME_LENGTH = 500
 CREATION_LOCK = 0x626B6974
 # These need not wait for the disk: the next result takes them there.
-UNSYNCED_KINDS = ("ask", "renew")
+UNSYNCED_KINDS = ("ask", "renew", "report")
 
 _schema = sa.MetaData()
 STUDIES = sa.Table(

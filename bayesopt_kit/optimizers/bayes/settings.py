@@ -48,6 +48,22 @@ class Settings:
             return UCB()
         return "ei" if self.acquisition == "auto" else self.acquisition
 
+    def origin(self, objectives: int) -> str:
+        if isinstance(self.policy, str):
+            return self.policy if objectives == 1 else "ehvi"
+        return "ucb" if isinstance(self.policy, UCB) else "custom"
+
+    def check_for_several_objectives(self) -> None:
+        if (
+            self.policy != "ei"
+            or self.inference == "average"
+            or (self.noisy and self.noise != "learn")
+        ):
+            raise InvalidInput(
+                "several objectives need the default acquisition, a point estimate as inference, "
+                "and noise 'auto', 'learn' or 0"
+            )
+
     def describe(self) -> dict[str, Any]:
         return {name: _plain(value) for name, value in vars(self).items()}
 

@@ -1,6 +1,6 @@
 """The GP of one outcome: when it is refitted, on what scale, and whether it is sparse."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 import numpy as np
@@ -28,7 +28,7 @@ CHAINS, FIRST_SWEEPS, LATER_SWEEPS = 8, 20, 4
 FRESH_LOG_NOISE = -3.0  # From next to no noise, a climb cannot find that there is much.
 
 
-class Estimate(TypedDict):
+class Estimate(TypedDict, total=False):
     """The hyperparameters, as the log holds them. Both tables are keyed by kernel."""
 
     basis: str  # All that, once changed, voids the estimate.
@@ -55,11 +55,13 @@ class _Fit:
 
 
 class Surrogate:
-    def __init__(self, features: Features, settings: Settings, device: torch.device) -> None:
+    def __init__(
+        self, features: Features, settings: Settings, device: torch.device, warp: bool = True
+    ) -> None:
+        self._may_warp = warp and settings.kernel != "linear"
         self.features, self._settings, self._device = features, settings, device
         self._kernels = kernels_for(settings.kernel, features.columns, device)
-        ordered = priors.lengthscale_belief(features.dimensions)
-        self._lengthscales = [ordered.shifted(float(c)) for c in features.categorical]
+        self._lengthscales = priors.lengthscale_beliefs(features)
 
     def inputs(self, positions: Array) -> Tensor:
         return self._tensor(self.features(positions))
@@ -77,11 +79,11 @@ class Surrogate:
         if not isinstance(self._settings.noise, str):
             stds = np.where(np.isnan(stds), self._settings.noise, stds)
         noisy = self._settings.noisy or bool((stds > 0).any())
-        results = Results(results.positions, results.rewards, stds, results.revisions)
+        results = replace(results, stds=stds)
 
         kernels = [(kernel.name, kernel.size) for kernel in self._kernels]
         settings = (self._settings.inference, self._settings.noise)
-        basis = repr((1, kernels, settings, noisy, results.revisions))
+        basis = repr((1, kernels, settings, noisy, results.version))
         if estimate is not None and estimate["basis"] != basis:
             estimate = None
         if thorough or estimate is None or len(results) > estimate["results"] * REFIT_GROWTH:
@@ -128,7 +130,7 @@ class Surrogate:
         if earlier is not None:
             fits.append(self._fit(results, earlier["warped"], earlier["modes"]))
         if review:
-            may_warp = not noisy and self._settings.kernel != "linear"
+            may_warp = self._may_warp and not noisy
             fits += [self._fit(results, warped, {}) for warped in (True, False)[not may_warp :]]
         chosen = max(fits, key=lambda f: f.log_density)
 
@@ -151,7 +153,12 @@ class Surrogate:
     def _fit(self, results: Results, warped: bool, starts: dict[str, Any]) -> _Fit:
         warp, data = self._scaled(results, warped)
         rows = data.representative(MAX_FITTED)
-        rest = [priors.SIGNAL, priors.LITTLE_NOISE if warped else priors.REAL_NOISE, priors.MEAN]
+        noise_likely = self._settings.noisy or (self._may_warp and not warped)
+        rest = [
+            priors.SIGNAL,
+            priors.REAL_NOISE if noise_likely else priors.LITTLE_NOISE,
+            priors.MEAN,
+        ]
         modes = []
         for kernel in self._kernels:
             beliefs = priors.shape_beliefs(kernel, self._lengthscales) + rest

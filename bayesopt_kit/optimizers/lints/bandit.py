@@ -1,18 +1,19 @@
 """The bandit's public face."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from bayesopt_kit.errors import InvalidInput, NoResults, UnknownTrial
-from bayesopt_kit.optimizer import batch_size, lease_seconds, outcome_of
+from bayesopt_kit.optimizer import batch_size, lease_seconds
 from bayesopt_kit.optimizers.lints.arms import Arms
 from bayesopt_kit.optimizers.lints.base import StoredBandit
 from bayesopt_kit.optimizers.lints.limits import check_reward, check_size
 from bayesopt_kit.optimizers.lints.rounds import Round
 from bayesopt_kit.optimizers.lints.settings import Settings
 from bayesopt_kit.space.axes import Array
-from bayesopt_kit.storage import Event, Storage
+from bayesopt_kit.storage import Event
 from bayesopt_kit.storage.codec import check_storable
+from bayesopt_kit.study import StudyOptions
 from bayesopt_kit.table import to_dataframe
 from bayesopt_kit.trial import Recommendation, Trial
 
@@ -52,10 +53,7 @@ class LinTS(StoredBandit):
         *,
         exploration: float | None = None,
         device: "str | torch.device | None" = None,
-        direction: str = "maximize",
-        seed: int | None = None,
-        storage: Storage | None = None,
-        name: str | None = None,
+        **study: Unpack[StudyOptions],
     ) -> None:
         settings = Settings.checked(
             noise_std=noise_std,
@@ -65,9 +63,7 @@ class LinTS(StoredBandit):
             history=history,
             exploration=exploration,
         )
-        super().__init__(
-            arms, settings, device, direction=direction, seed=seed, storage=storage, name=name
-        )
+        super().__init__(arms, settings, device, **{"direction": "maximize", **study})
 
     @property
     def arms(self) -> list[Any]:
@@ -107,7 +103,7 @@ class LinTS(StoredBandit):
             points = (self._policy.propose(context, offered, self.seed) for _ in range(count))
             return [self._hand_out(point, seconds) for point in points]
 
-    def add(
+    def add(  # type: ignore[override]
         self, params: Mapping[str, Any], value: Any, std: float | None = None, context: Any = None
     ) -> Trial:
         """Record a round that was played elsewhere, as `{"arm": arm}`."""
@@ -116,7 +112,7 @@ class LinTS(StoredBandit):
         with self._writing():
             trial_id = self._ledger.next_id
             opening = self._policy.added(params["arm"], context)
-            outcome = outcome_of(trial_id, value, std)
+            outcome = self._goal.result(trial_id, value, std)
             check_reward(outcome.get("value", 0.0), "a reward")
             self._record({"kind": "add", "id": trial_id} | opening)
             trial = self._ledger.trials[trial_id]

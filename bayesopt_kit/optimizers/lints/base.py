@@ -65,7 +65,7 @@ class StoredBandit(Optimizer):
 
         super()._reset()
         ledger = RoundLedger if self._settings.history else PendingLedger
-        self._ledger = ledger(self.space, self.direction)
+        self._ledger = ledger(self.space, self._goal)
         self._policy = Policy(Arms.declared(self.space), self._settings, self._ledger)
         self._policy.stored = self._log is not None
         self._since_snapshot = 0

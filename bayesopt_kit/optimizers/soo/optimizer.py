@@ -1,6 +1,6 @@
 """SOO behind the ask/tell protocol."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from bayesopt_kit.checks import as_integer, check_option
 from bayesopt_kit.errors import InvalidInput
@@ -12,7 +12,8 @@ from bayesopt_kit.optimizers.soo.refiner import Refiner
 from bayesopt_kit.optimizers.soo.tree import Tree
 from bayesopt_kit.optimizers.unvisited import check_not_exhausted, random_new_point
 from bayesopt_kit.space import SpaceLike
-from bayesopt_kit.storage import Event, Storage
+from bayesopt_kit.storage import Event
+from bayesopt_kit.study import StudyOptions
 from bayesopt_kit.trial import Recommendation, Trial
 
 MAX_BUDGET = 10**12
@@ -38,11 +39,7 @@ class SOO(Optimizer):
         budget: int | None = None,
         noisy: bool = False,
         variant: str = "auto",
-        *,
-        direction: str = "minimize",
-        seed: int | None = None,
-        storage: Storage | None = None,
-        name: str | None = None,
+        **study: Unpack[StudyOptions],
     ) -> None:
         check_option(variant, "variant", ("auto", "textbook"))
         if not isinstance(noisy, bool):
@@ -54,7 +51,7 @@ class SOO(Optimizer):
             raise InvalidInput(f"budget must be at most {MAX_BUDGET:,}, got {budget}")
         self.noisy = noisy
         self.variant = variant
-        super().__init__(space, direction=direction, seed=seed, storage=storage, name=name)
+        super().__init__(space, **study)
 
     def recommend(self) -> Recommendation:
         """With `noisy`, the best mean among the deepest split cells, and its standard error."""

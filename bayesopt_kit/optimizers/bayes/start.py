@@ -1,0 +1,51 @@
+"""The points that BayesOpt tries before it has enough results for a model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesopt_kit.ledger import Ledger
+from bayesopt_kit.space import Params
+from bayesopt_kit.space.axes import Array
+from bayesopt_kit.space.parameters import UNSET
+
+START = 6  # Finished trials before the model takes over.
+BORROWED = 3
+
+
+def preferred_points(ledger: Ledger, rng: np.random.Generator) -> Iterator[tuple[Params, str]]:
+    """The defaults, the best points of related studies, and the centre, each with its origin."""
+    space = ledger.space
+    if ledger.proposals == 0 and space.defaults:
+        yield space.first_point(rng), "default"
+    if ledger.proposals < BORROWED:
+        for study in ledger.related:
+            best = study["points"][0]
+            inside = {
+                a.name: best[a.name] for a in space.free if a.contains(best.get(a.name, UNSET))
+            }
+            positions = np.nan_to_num(space.encode(best), nan=0.5)
+            yield space.decode(positions.tolist(), inside), "warm start"
+    if not ledger.trials:
+        yield space.first_point(rng), "centre"
+
+
+def design_point(ledger: Ledger, seed: int, rng: np.random.Generator) -> Params:
+    """The next row of a run of Latin hypercubes."""
+    size, dimensions = START - 1, len(ledger.space.free)
+    block, row = divmod(max(ledger.proposals - 1, 0), size)
+    strata = np.random.default_rng([seed, block, 1]).random((size, dimensions)).argsort(0)
+    return ledger.space.decode(((strata[row] + rng.random(dimensions)) / size).tolist())
+
+
+def new_choices_first(ledger: Ledger, ranked: Array) -> Array:
+    """Just after a change of space, favour the values of a choice that no trial has had."""
+    if not ledger.changes or ledger.proposals >= ledger.changes[-1] + START:
+        return ranked
+    space = ledger.space
+    tried = np.array([space.encode(trial._params) for trial in ledger.trials.values()])
+    active, known = space.activity(ranked), np.ones(len(ranked), bool)
+    for column, axis in enumerate(space.free):
+        if not axis.ordered:
+            known &= np.isin(ranked[:, column], tried[:, column]) | ~active[:, column]
+    return ranked[np.argsort(known, kind="stable")]

@@ -1,0 +1,78 @@
+"""What can be read of a study."""
+
+import warnings
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesopt_kit.errors import BayesOptKitWarning, InvalidInput, NoResults
+from bayesopt_kit.goal import undominated
+from bayesopt_kit.leases import why_lapsed
+from bayesopt_kit.study import Study
+from bayesopt_kit.table import to_dataframe
+from bayesopt_kit.trial import Recommendation, Trial
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Overview(Study):
+    """Reading writes nothing, and never changes a later ask."""
+
+    @property
+    def trials(self) -> list[Trial]:
+        """Every trial. One whose lease has lapsed shows as interrupted before an ask records it."""
+        with self._reading():
+            trials = self._ledger.trials.copy()
+            for trial_id, reason in self._lapsed().items():
+                trials[trial_id] = replace(trials[trial_id], state="interrupted", reason=reason)
+            return list(trials.values())
+
+    @property
+    def best(self) -> Trial:
+        """The best observed trial in the space and the limits. Raises `NoResults` if none."""
+        if len(self._goal.signs) > 1:
+            raise InvalidInput("with several objectives no one trial is best; see pareto_front")
+        with self._reading():
+            ledger = self._ledger
+            best, outside = ledger.best(), ledger.best(outside=True)
+        if best is None:
+            where = "has a result" if outside is None else "inside the space has a result"
+            limits = f" within the limits {self.constraints}" if self.constraints else ""
+            raise NoResults(f"there is no best trial yet: no trial {where}{limits}")
+        if outside is not None and ledger.reward(outside) > ledger.reward(best):
+            warnings.warn(
+                f"trial {outside.id} did better ({outside.value} at {outside.params}), "
+                "but lies outside the space",
+                BayesOptKitWarning,
+                stacklevel=2,
+            )
+        return best
+
+    @property
+    def pareto_front(self) -> list[Trial]:
+        """The trials in the space and the limits that no other beats, by the first objective."""
+        with self._reading():
+            trials = self._ledger.trials.values()
+            done = [t for t in trials if t.state == "done" and t.feasible and not t.outside]
+            signs = self._goal.signs
+            rewards = [[sign * t.outcomes[name] for name, sign in signs.items()] for t in done]
+            return [done[row] for row in undominated(np.reshape(rewards, (-1, len(signs))))]
+
+    def recommend(self) -> Recommendation:
+        """The point to use. An optimizer with no model of noise takes results at their word."""
+        best = self.best
+        assert best.value is not None
+        return Recommendation(best.params, best.value, best.std or 0.0)
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """A row per trial, with a column per parameter."""
+        trials = self.trials  # Catching up may change the space.
+        return to_dataframe(self.space, trials)
+
+    def _lapsed(self) -> dict[int, str]:
+        """The pending trials whose leases have lapsed, each with the reason."""
+        leases = self._ledger.leases
+        now = self._now() if leases else 0.0
+        return {key: why for key, lease in leases.items() if (why := why_lapsed(lease, now))}

@@ -1,0 +1,239 @@
+"""Failures, conditions, limits, objectives, early stopping and warm starts, beside Optuna.
+
+python -m benchmarks.real_problems [failures] [conditions] [limits] [objectives] [stopping] [warm]
+"""
+
+import math
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import optuna
+import torch
+from botorch.utils.multi_objective.box_decompositions import DominatedPartitioning
+
+import bayesopt_kit as bk
+from benchmarks import live, problems, runs
+from benchmarks.command import main
+from benchmarks.tuners import SAMPLERS, Optuna, suggest
+
+Params = dict[str, Any]
+HPOLIB_RUNS = [(name, seed) for seed in range(10) for name in list(problems.GRIDS)[:2]]
+
+
+def best_so_far(values: list[float | None]) -> np.ndarray:
+    return np.fmin.accumulate(np.array(values, dtype=float))
+
+
+def failing(name: str, seed: int) -> tuple[problems.Problem, Callable[[Params], float]]:
+    """A BBOB function that fails beyond a random plane through its optimum."""
+    problem = problems.load(name)
+    normal = np.random.default_rng(seed).normal(size=len(problem.space))
+    normal *= np.sign(normal @ problem.solution)  # The centre does not fail.
+
+    def loss(params: Params) -> float:
+        fails = normal @ (np.array(list(params.values())) - problem.solution) > 0
+        return math.nan if fails else problem.loss(params)
+
+    return problem, loss
+
+
+def failures() -> None:
+    budget, cases = 80, problems.SUITES["bbob"][:48]
+
+    def curve(tuner: str, name: str, seed: int) -> np.ndarray:
+        problem, loss = failing(name, seed)
+        search = runs.TUNERS[tuner](problem.space, seed)
+        return best_so_far([search.step(loss) for _ in range(budget)]) - problem.optimum
+
+    scales = [runs.random_regret(name, budget) for name, _ in cases]
+    scores = {
+        tuner: runs.log_scaled(
+            [runs.cached(curve, tuner, *case, tag="failing") for case in cases], scales
+        )
+        for tuner in ("BayesOpt", *SAMPLERS)
+    }
+    for peer in SAMPLERS:
+        print(f"failing region, {peer}: {runs.compare(scores['BayesOpt'], scores[peer])}")
+
+
+def conditions() -> None:
+    budget, cases = 50, [(data, seed) for data in live.DATA for seed in range(6)]
+
+    def curve(tuner: str, data: str, seed: int) -> np.ndarray:
+        loss = partial(live.model_loss, data)
+        if tuner == "BayesOpt":
+            return best_so_far(
+                [t.value for t in bk.minimize(loss, live.MODELS, budget, seed=seed).trials]
+            )
+        study = optuna.create_study(sampler=SAMPLERS[tuner](seed=seed))
+        study.optimize(lambda trial: loss(suggest(trial, live.MODELS)), budget)
+        return best_so_far([trial.value for trial in study.trials])
+
+    curves = {
+        tuner: np.array([runs.cached(curve, tuner, *case, tag="models") for case in cases])
+        for tuner in ("BayesOpt", *SAMPLERS)
+    }
+    scores = runs.against_best_known(curves, [data for data, _ in cases])
+    for peer in SAMPLERS:
+        print(f"conditional space, {peer}: {runs.compare(scores['BayesOpt'], scores[peer])}")
+
+
+def timed_outcomes(tuner: str, name: str, seed: int, limit: float | None) -> np.ndarray:
+    """Sixty rows of HPOLib's loss, model size and CPU seconds; with a `limit` on size, or not."""
+    problem, size = problems.load(name), problems.load(name, "model_size").loss
+    options: Any = {"direction": {"loss": "minimize"} | ({} if limit else {"size": "minimize"})}
+    ours = bk.BayesOpt(
+        problem.space, constraints=limit and {"size": (None, limit)}, seed=seed, **options
+    )
+    if tuner != "BayesOpt":
+        peer = Optuna(problem.space, SAMPLERS[tuner](seed=seed), objectives=1 if limit else 2)
+    rows = []
+    for _ in range(60):
+        start = time.process_time()
+        trial, params = (trial := ours.ask(), trial.params) if tuner == "BayesOpt" else peer.ask()
+        loss, weights = problem.loss(params), size(params)
+        if tuner == "BayesOpt":
+            ours.tell(trial, {"loss": loss, "size": weights})
+        elif limit:
+            trial.set_constraint("size", weights - limit)
+            peer.study.tell(trial, loss)
+        else:
+            peer.study.tell(trial, [loss, weights])
+        rows.append([loss, weights, time.process_time() - start])
+    return np.array(rows)
+
+
+@cache
+def whole_grid(name: str) -> np.ndarray:
+    tables = problems.load(name).table, problems.load(name, "model_size").table
+    return np.transpose([list(table.values()) for table in tables])
+
+
+def on_hpolib(
+    label: str, limited: bool, regret: Callable[[np.ndarray, np.ndarray, float], Any]
+) -> None:
+    scores, seconds = {}, {}
+    for tuner in ("BayesOpt", *SAMPLERS):
+        regrets, seconds[tuner] = [], 0.0
+        for name, seed in HPOLIB_RUNS:
+            limit = float(np.quantile(whole_grid(name)[:, 1], 0.25))
+            rows = timed_outcomes(tuner, name, seed, limit if limited else None)
+            regrets.append(regret(rows[:, :2], whole_grid(name), limit))
+            seconds[tuner] += rows[:, 2].mean() / len(HPOLIB_RUNS)
+        scores[tuner] = np.log(np.array(regrets) + 1e-3)
+    for peer in SAMPLERS:
+        print(f"{label}, {peer}: {runs.compare(scores['BayesOpt'], scores[peer])}")
+    print(", ".join(f"{tuner} {each * 1e3:.1f} ms an ask" for tuner, each in seconds.items()))
+
+
+def limits() -> None:
+    def regret(rows: np.ndarray, grid: np.ndarray, limit: float) -> np.ndarray:
+        """Above the best loss of a model in the smallest quarter, over the median one's."""
+        allowed = grid[grid[:, 1] <= limit, 0]
+        losses = best_so_far(np.where(rows[:, 1] <= limit, rows[:, 0], allowed.max()))
+        return (losses - allowed.min()) / (np.median(allowed) - allowed.min())
+
+    on_hpolib("limit on size", True, regret)
+
+
+def objectives() -> None:
+    def regret(rows: np.ndarray, grid: np.ndarray, _: float) -> np.ndarray:
+        """The share of the grid's hypervolume that is missing, on log scales, from its medians."""
+
+        def volume(points: np.ndarray) -> float:
+            reference, rewards = -np.log(np.median(grid, axis=0)), -np.log(points)
+            rewards = torch.tensor(rewards[bk.goal.undominated(rewards)])
+            return float(
+                DominatedPartitioning(torch.tensor(reference), rewards).compute_hypervolume()
+            )
+
+        return 1 - np.array([volume(rows[: n + 1]) for n in range(len(rows))]) / volume(grid)
+
+    on_hpolib("loss and size", False, regret)
+
+
+def stopping() -> None:
+    budget, cases = (
+        30 * live.EPOCHS,
+        [(data, seed) for data in live.NETWORK_DATA for seed in range(8)],
+    )
+    pruners = {"median": optuna.pruners.MedianPruner, "hyperband": optuna.pruners.HyperbandPruner}
+
+    def curve(tuner: str, data: str, seed: int) -> np.ndarray:
+        """After each epoch spent, the best value of a trial that ran to its end."""
+        log: list[float] = []
+
+        def train(params: Params) -> Any:
+            for epoch, value in enumerate(live.network_curve(data, params), start=1):
+                log.append(value if epoch == live.EPOCHS else math.nan)
+                yield value
+
+        def pruned(trial: optuna.Trial) -> float:
+            for epoch, value in enumerate(train(suggest(trial, live.NETWORK)), start=1):
+                trial.report(value, epoch)
+                if epoch < live.EPOCHS and trial.should_prune():
+                    raise optuna.TrialPruned
+            return value
+
+        if tuner.startswith("optuna"):
+            sampler, pruner = tuner.rsplit("-", 1)
+            study = optuna.create_study(
+                sampler=SAMPLERS[sampler](seed=seed), pruner=pruners[pruner](), study_name=f"{seed}"
+            )
+            while len(log) < budget:
+                study.optimize(pruned, 1)
+        else:
+            optimizer = bk.BayesOpt(live.NETWORK, seed=seed)
+            while len(log) < budget:
+                trial = optimizer.ask()
+                for epoch, value in enumerate(train(trial.params), start=1):
+                    if tuner == "early" and optimizer.report(trial, epoch, value):
+                        break
+                optimizer.tell(trial, value)
+        return np.nan_to_num(best_so_far(log[:budget]), nan=10.0)
+
+    tuners = ["full", "early", *(f"{s}-{p}" for s in SAMPLERS for p in pruners)]
+    curves = {
+        t: np.array([runs.cached(curve, t, *case, tag="epochs") for case in cases]) for t in tuners
+    }
+    scores = runs.against_best_known(curves, [data for data, _ in cases])
+    for tuner in tuners[1:]:
+        print(f"{tuner}, against full training: {runs.compare(scores[tuner], scores['full'])}")
+
+
+def warm() -> None:
+    budget, cases = 60, [(name, seed) for seed in range(12) for name in problems.GRIDS]
+
+    @cache
+    def source(name: str, seed: int, shuffled: bool) -> bk.Optimizer:
+        problem = problems.load(name)
+        if not shuffled:
+            return bk.minimize(problem.loss, problem.space, budget, seed=1000 + seed)
+        trials, study = source(name, seed, False).trials, bk.RandomSearch(problem.space)
+        for trial, other in zip(
+            trials, np.random.default_rng(seed).permutation(budget), strict=True
+        ):
+            study.add(trial.params, trials[other].value)
+        return study
+
+    def curve(name: str, seed: int, shuffled: bool) -> np.ndarray:
+        family = [n for n, kind in problems.GRIDS.items() if kind is problems.GRIDS[name]]
+        sources = [source(other, seed, shuffled) for other in family if other != name]
+        problem = problems.load(name)
+        study = bk.minimize(problem.loss, problem.space, budget, warm_start=sources, seed=seed)
+        return bk.simple_regret(study, problem.optimum)
+
+    cold = runs.log_scores("BayesOpt", cases, budget)
+    scales = [runs.random_regret(name, budget) for name, _ in cases]
+    related, shuffled = (
+        runs.log_scaled([curve(*c, s) for c in cases], scales) for s in (False, True)
+    )
+    print(f"warm start, against a cold one: {runs.compare(related, cold)}")
+    print(f"shuffled, against 50 cold trials: {runs.compare(shuffled, cold[:, :50])}")
+
+
+if __name__ == "__main__":
+    main(failures, conditions, limits, objectives, stopping, warm)
