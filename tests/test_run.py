@@ -188,7 +188,7 @@ def test_a_live_run_on_this_machine_keeps_a_trial_that_it_cannot_renew(path):
 def test_a_result_is_kept_although_another_machine_gave_its_trial_up(path, monkeypatch):
     def give_up():
         with monkeypatch.context() as patch:
-            patch.setattr(bk.optimizer, "why_lapsed", lambda lease, now: "it slept")
+            patch.setattr(bk.overview, "why_lapsed", lambda lease, now: "it slept")
             other = bk.load(path)
             other.retract(other.ask())
 
