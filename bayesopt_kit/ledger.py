@@ -115,7 +115,7 @@ class Ledger:
         self._visited, self._visited_until, self._best = set(), 0, None
 
     def _report(self, trial: Trial, points: list[tuple[float, float]]) -> None:
-        curve = trial._curve = trial._curve or Curve(self.sign)
+        curve = trial._curve = trial._curve or Curve()
         self.with_curves[trial.id] = trial
         if trial.state == "stopped":  # Its owner has let it run on.
             self._settle(trial, "pending")

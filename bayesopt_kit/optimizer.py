@@ -96,8 +96,9 @@ class Optimizer(Overview):
                 raise InvalidInput(f"a trial takes at most {stopping.MAX_REPORTS:,} reports")
             self._record(report)
             curve = known._curve
-            if curve and known.state in OPEN and stopping.is_checkpoint(curve):  # noqa: SIM102
-                if stopping.falls_short(curve, stopping.marks(self._ledger, curve.steps[-1:])):
+            if curve and known.state in OPEN and len(curve.steps) in stopping.CHECKPOINTS:
+                needed = stopping.marks(self._ledger, curve.steps[-1:])
+                if stopping.falls_short(curve, self._ledger.sign, needed):
                     self._record({"kind": "stop", "id": known.id})
             return known.state not in OPEN
 

@@ -1,4 +1,8 @@
-"""When to give up on a trial, by successive halving on the curves that trials report."""
+"""When to give up on a trial: once it learns less than half as fast as the best one did.
+
+Ranking trials against each other, as successive halving does, favours those that start fast
+and end badly. A trial that is merely somewhat slower than the best is left to finish.
+"""
 
 import math
 from collections.abc import Iterable
@@ -13,47 +17,40 @@ from bayesopt_kit.trial import Trial
 Marks = dict[float, float]
 
 MAX_REPORTS = 1_000_000
-CHECKPOINTS = [2**power for power in range(MAX_REPORTS.bit_length())]
-FEWEST_PEERS = 3
-KEPT = 1 / 3  # The share of trials that pass each checkpoint.
+# A trial is judged at these reports.
+CHECKPOINTS = [2**power for power in range(1, MAX_REPORTS.bit_length())]
+CEILING = 0.7
 
 
 def marks(ledger: Ledger, steps: Iterable[float] = CHECKPOINTS) -> Marks:
-    trials = [trial for trial in ledger.with_curves.values() if trial.feasible]
-    curves = [t._curve for t in trials if t._curve and t.state in ("done", "stopped")]
-    # Nothing stops until a trial has finished, nor close to the end, when little is to be saved.
-    ends = [t._curve.steps[-1] for t in trials if t._curve and t.state == "done"]
-    halfway, found = max(ends, default=-math.inf) / 2, {}
-    for step in steps:
-        if step <= halfway:
-            peers = [c.best(step) for c in curves if c.steps[0] <= step <= c.steps[-1]]
-            if len(peers) >= FEWEST_PEERS:
-                found[step] = float(np.quantile(peers, 1 - KEPT, method="nearest"))
-    return found
+    finished = [t for t in ledger.with_curves.values() if t.state == "done" and t.feasible]
+    if not finished or (best := max(finished, key=ledger.reward)._curve) is None:
+        return {}
+    # Past halfway, little is to be saved.
+    earlier = {step: best.at(step / 2) for step in steps if step <= best.steps[-1] / 2}
+    return {step: ledger.sign * value for step, value in earlier.items() if value is not None}
 
 
-def is_checkpoint(curve: Curve) -> bool:
-    """A trial is judged at its 1st, 2nd, 4th, 8th... report."""
-    return len(curve.steps) in CHECKPOINTS
-
-
-def falls_short(curve: Curve, needed: Marks) -> bool:
-    return curve.best() < needed.get(curve.steps[-1], -math.inf)
+def falls_short(curve: Curve, sign: float, needed: Marks) -> bool:
+    return sign * curve.values[-1] < needed.get(curve.steps[-1], -math.inf)
 
 
 def expected_rewards(ledger: Ledger, stopped: list[Trial], done: list[Trial]) -> list[float]:
-    """What stopped trials would have come to, had they gained as much as finished ones did.
+    """What stopped trials might have come to.
 
-    None is put above the median finished trial, so a partial value never leads the search.
+    Each doubling of the steps that one missed is taken to bring half of what its last did. None
+    is put above the `CEILING` quantile of the results, so a partial value never leads the search.
     """
     finals = [ledger.reward(trial) for trial in done]
-    ceiling = float(np.quantile(finals, 0.5, method="lower"))
-    finished = [(t._curve, ledger.reward(t)) for t in done if t._curve]
-    gains = {}
-    for step in {trial._curve.steps[-1] for trial in stopped if trial._curve}:
-        known = [end - curve.best(step) for curve, end in finished if curve.steps[0] <= step]
-        gains[step] = float(np.median(known)) if known else 0.0
-    return [
-        min(t._curve.best() + gains[t._curve.steps[-1]], ceiling) if t._curve else min(finals)
-        for t in stopped
-    ]
+    ceiling = float(np.quantile(finals, CEILING, method="lower"))
+    length = max((trial._curve.steps[-1] for trial in done if trial._curve), default=0)
+
+    def extrapolate(curve: Curve | None) -> float:
+        if curve is None:
+            return min(finals)
+        step, reward = curve.steps[-1], ledger.sign * curve.values[-1]
+        if 0 < step < length and (earlier := curve.at(step / 2)) is not None:
+            reward += max(reward - ledger.sign * earlier, 0) / 2 * math.log2(length / step)
+        return min(reward, ceiling)
+
+    return [extrapolate(trial._curve) for trial in stopped]

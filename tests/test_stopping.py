@@ -11,7 +11,7 @@ EPOCHS = 16
 
 def training(params):
     for epoch in range(1, EPOCHS + 1):
-        yield bowl(params) + 1 / epoch
+        yield bowl(params) + 0.1 / epoch
 
 
 def by_hand(optimizer, rounds):
@@ -68,13 +68,25 @@ def test_stopped_trials_inform_the_model_but_are_never_best():
 def test_a_stopped_trial_can_be_run_on_but_not_told_as_it_stands():
     optimizer = by_hand(bk.RandomSearch(LINE, seed=0), 5)
     trial = optimizer.ask()
-    assert optimizer.report(trial, 1, 99.0)
+    assert not optimizer.report(trial, 1, 99.0)
+    assert optimizer.report(trial, 2, 98.0)
     with pytest.raises(bk.ConflictingResult, match="stopped"):
         optimizer.tell(trial, -5.0)
-    assert not optimizer.report(trial, 2, -1.0)
+    assert not optimizer.report(trial, 3, -1.0)
     optimizer.tell(trial, -2.0)
     assert optimizer.best is trial
-    assert trial.curve == {1: 99.0, 2: -1.0}
+    assert trial.curve == {1: 99.0, 2: 98.0, 3: -1.0}
+
+
+@pytest.mark.parametrize(("slowness", "epochs"), [(1.9, 16), (2.1, 2)])
+def test_only_a_trial_at_under_half_the_best_pace_is_stopped(slowness, epochs):
+    paces = iter([1, slowness])
+
+    def objective(params):
+        pace = next(paces)
+        yield from (pace / epoch for epoch in range(1, EPOCHS + 1))
+
+    assert len(bk.minimize(objective, LINE, 2).trials[1].curve) == epochs
 
 
 def test_a_repeated_step_replaces_the_curve_from_there():

@@ -89,7 +89,7 @@ def evaluate(objective: Objective, job: Job) -> Outcome:
 
 def _follow(steps: Generator[Any, None, Any], job: Job) -> Result:
     """The result is what the generator returns or, failing that, what it last yielded."""
-    curve, latest = Curve(job.goal.signs[job.goal.first]), None
+    curve, latest, sign = Curve(), None, job.goal.signs[job.goal.first]
     for step in range(1, MAX_REPORTS + 1):
         try:
             latest = next(steps)
@@ -99,7 +99,7 @@ def _follow(steps: Generator[Any, None, Any], job: Job) -> Result:
         if not math.isfinite(value):
             return Result(value, curve.values)
         curve.append(step, value)
-        if falls_short(curve, job.marks):
+        if falls_short(curve, sign, job.marks):
             return Result(None, curve.values)
     raise InvalidInput(f"an objective may yield at most {MAX_REPORTS:,} values")
 
