@@ -263,3 +263,24 @@ def test_bad_arguments_are_refused_before_a_file_is_made(path, bad):
     with pytest.raises(bk.InvalidInput, match=next(iter(bad)).replace("fn", "objective")):
         bk.minimize(**{"fn": bowl, "space": LINE, "n_trials": 3, "storage": path} | bad)
     assert not path.exists()
+
+
+def test_a_result_that_the_optimizer_refuses_fails_only_its_trial():
+    rewards = iter([0.5, 1e300, 0.7])
+    bandit = bk.maximize(lambda params: next(rewards), ["a", "b"], 3, bk.LinTS, seed=0)
+    assert states(bandit) == ["done", "failed", "done"]
+    assert "a reward must be" in bandit.trials[1].reason
+
+
+def test_a_round_that_was_withdrawn_and_forgotten_does_not_end_the_run(path, caplog):
+    calls = itertools.count()
+
+    def reward(params):
+        if next(calls) == 0:
+            bk.load(path).retract(0)
+        return 1.0
+
+    bandit = bk.maximize(reward, ["a", "b"], 2, bk.LinTS, history=False, storage=path)
+    assert next(calls) == 3
+    assert bandit.recommend().mean == pytest.approx(1.0)
+    assert "trial 0 is settled" in caplog.text

@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
-from bayesopt_kit.errors import ConflictingResult, StorageError
+from bayesopt_kit.errors import ConflictingResult, InvalidInput, StorageError, UnknownTrial
 from bayesopt_kit.run.claims import Claims, logger
 from bayesopt_kit.run.outcome import Failure, Interruption, Outcome, Result
 from bayesopt_kit.run.progress import Progress
@@ -95,8 +95,12 @@ class Loop:
                 self._study.fail(trial_id, outcome.reason)
             else:
                 self._claims.record(trial_id, outcome)
-        except ConflictingResult as conflict:  # Someone settled the trial while it ran.
+        except (ConflictingResult, UnknownTrial) as conflict:  # Someone settled it while it ran.
             logger.warning("%s", conflict)
+        except InvalidInput as refusal:  # Such as a reward too large for a bandit.
+            failure = Failure.of(refusal)
+            self._note(trial_id, failure)
+            self._study.fail(trial_id, failure.reason)
         self._workers.forget(trial_id)
 
     def _salvage(self) -> None:
