@@ -1,6 +1,7 @@
 """Reopening a stored study from its log alone."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
 
 from bayesopt_kit.definition import read_definition
@@ -38,7 +39,7 @@ def load(
             or an object is not stored, and must be given here before the study is asked.
     """
     log, events, arguments = read_definition(storage, name)
-    arguments["space"] = Space.from_description(arguments["space"].describe(), rules)
+    space = Space.from_description(arguments.pop("space").describe(), rules)
     with refusing_damage(log):
         configured = [event for event in events if event["kind"] == "configure"][-1]
         kind = optimizer or _stored_class(configured)
@@ -46,7 +47,9 @@ def load(
         settings = {"seed": configured["seed"]} | stored | options
     missing = {key: value["unstored"] for key, value in settings.items() if _is_unstored(value)}
     usable = {key: value for key, value in settings.items() if key not in missing}
-    study = kind._rebuild(**arguments, **usable)
+    # Unless the caller gave one, an option that the class lacks is a later release's.
+    with nullcontext() if options or optimizer else refusing_damage(log):
+        study = kind._rebuild(space, **arguments | usable)
     study._missing_options = missing
     study._attach(log, events)
     return study

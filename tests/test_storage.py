@@ -279,3 +279,17 @@ def test_a_read_only_file_is_read_and_left_alone(path, monkeypatch):
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
     owner.ask()
     assert states(reader) == ["done", "done", "pending"]
+
+
+def test_load_takes_the_stored_direction_and_no_other(path):
+    bk.RandomSearch(LINE, storage=path)
+    assert bk.load(path, direction="minimize").direction == "minimize"
+    with pytest.raises(bk.StudyMismatch, match="direction"):
+        bk.load(path, direction="maximize")
+
+
+def test_an_option_of_a_later_release_is_named_as_such(path):
+    bk.SOO(LINE, storage=path)
+    execute(path, "UPDATE bayesopt_events SET event = replace(event, 'noisy', 'novel')")
+    with pytest.raises(bk.StorageError, match=r"newer release.*novel"):
+        bk.load(path)
