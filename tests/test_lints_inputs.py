@@ -121,3 +121,24 @@ def test_bad_input_changes_nothing(call, cause):
 def test_bad_declarations(call, cause):
     with pytest.raises(bk.InvalidInput, match=cause):
         call()
+
+
+def test_arms_may_be_counted_by_a_numpy_integer():
+    assert bk.LinTS(np.array([0, 2, 1]).max() + 1).arms == [0, 1, 2]
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_an_empty_list_is_a_batch_of_no_rows(shared):
+    bandit = bk.LinTS(2, shared=shared)
+    for _ in ("cold", "with columns"):
+        bandit.learn([], [], [])
+        assert bandit.choose([]) == []
+        assert bandit.predict([])[0].shape == (0, 2)
+        bandit.tell(bandit.ask([{"plan": "free"}, {"plan": "pro"}]), 1.0)
+
+
+def test_best_says_why_there_is_none_without_history():
+    bandit = bk.LinTS(3, history=False)
+    play(bandit, *problem(5))
+    with pytest.raises(bk.NoResults, match=r"history=False.*recommend"):
+        _ = bandit.best

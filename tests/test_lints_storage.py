@@ -102,3 +102,17 @@ def test_a_lapsed_round_is_not_offered_again_but_takes_its_reward():
     assert lost.state == "interrupted"
     bandit.tell(lost, 4.0)
     assert bandit.posterior(0)[0] == pytest.approx(2.0)
+
+
+def test_named_rewards_are_corrected_and_saved(path):
+    named, plain = bk.LinTS(2, direction={"profit": "maximize"}), bk.LinTS(2)
+    for step in range(6):
+        named.add({"arm": step % 2}, {"profit": step, "clicks": 1}, context=[step % 3])
+        plain.add({"arm": step % 2}, step, context=[step % 3])
+    named.correct(1, {"profit": 9, "clicks": 2})
+    plain.correct(1, 9)
+    assert beliefs(named) == beliefs(plain)
+    named.save(path)
+    saved = bk.load(path).trials[1]
+    assert saved.outcomes == {"profit": 9, "clicks": 2}
+    assert saved.revisions == named.trials[1].revisions

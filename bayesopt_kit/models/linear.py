@@ -82,7 +82,7 @@ class LinearModel:
         """Learn of a round. Its `features` under the present fit may be given, to save time."""
         fit = self.fitted or self.fit
         group, context, reward = played
-        features = fit.features_of_one(context) if features is None else features
+        features = fit.features(context) if features is None else features
         if not fit.follow(group, context, features, reward):
             self.fitted = None
         self._keep(self.revisable if revisable else self.lasting, played)

@@ -96,14 +96,6 @@ class Scaling:
         scaled[..., -1] = self.intercept
         return scaled
 
-    def apply_one(self, features: Array) -> Array:
-        """As `apply`, in the fewest calls, for `(p - 1,)`."""
-        scaled = np.empty(len(features) + 1)
-        head, scaled[-1] = scaled[:-1], self.intercept
-        np.subtract(features, self.centre, head)
-        head *= self.stretch
-        return scaled
-
     def products(self, moments: Moments) -> tuple[Array, Array, Array]:
         """Each group's scaled sums: ΦᵀΦ `(k, p, p)`, Φᵀy `(k, p)` and yᵀy `(k,)`."""
         stretch = np.append(self.stretch, 1 / self.reward_unit)

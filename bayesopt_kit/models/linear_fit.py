@@ -90,11 +90,6 @@ class Fit:
             contexts = self.kernel.append_to(contexts, backend)
         return self.scaling.apply(contexts, backend)
 
-    def features_of_one(self, context: Array) -> Array:
-        """`(d,)` to `(p,)`."""
-        kernel = self.kernel
-        return self.scaling.apply_one(context if kernel is None else kernel.append_to(context))
-
     def wakes(self, contexts: Rows, backend: Backend = NUMPY) -> Rows:
         """For `(..., d)` contexts, whether a column that is left out has a new value."""
         usual = backend.put(self.scaling.centre[self.dormant])

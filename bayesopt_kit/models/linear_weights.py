@@ -45,9 +45,9 @@ class Weights:
         """Potter's update, which keeps the covariance positive whatever the rounding."""
         block = self.blocks[group]
         image = block.dot(features)
-        spread, error = image[:-1], reward - image.item(-1)
-        variance = blas.ddot(spread, spread) + self.noise
-        gain = spread.dot(block[:-1])
+        error, image[-1] = reward - image.item(-1), 0.0  # What is left is the root's part.
+        variance = blas.ddot(image, image) + self.noise
+        gain = image.dot(block)
         shrink = variance + math.sqrt(variance) * math.sqrt(self.noise)
         image[-1] = -error * (shrink / variance)
         blas.dger(-1 / shrink, gain, image, 1, 1, block.T, 1, 1, 1)  # In place.

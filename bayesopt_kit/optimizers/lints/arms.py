@@ -38,9 +38,10 @@ class Arms:
         """From a list of arms, their number, or a space that is just a choice named `arm`."""
         if isinstance(arms, Mapping):
             if list(arms) != ["arm"] or not isinstance(arms["arm"], Choice):
-                raise InvalidInput("LinTS takes a list of arms, not a space of parameters")
+                raise InvalidInput("LinTS takes a list of arms, or the space {'arm': Choice(arms)}")
             return cls(arms["arm"].values)
-        return cls(range(arms) if type(arms) is int else arms)
+        is_count = isinstance(arms, int | np.integer) and not isinstance(arms, bool)
+        return cls(range(arms) if is_count else arms)
 
     @property
     def space(self) -> Space:

@@ -76,6 +76,13 @@ class LinTS(StoredBandit):
         with self._reading():
             return [] if self._policy.layout is None else list(self._policy.layout.columns)
 
+    @property
+    def best(self) -> Trial:
+        """The round with the best reward, of those that are kept. For an arm, see `recommend`."""
+        if not self._settings.history:
+            raise NoResults("history=False keeps no best round; for the best arm, use recommend")
+        return super().best
+
     def ask(  # type: ignore[override]
         self, context: Any = None, available: Available = None, lease: float | None = None
     ) -> Round:

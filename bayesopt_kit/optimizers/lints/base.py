@@ -2,6 +2,7 @@
 
 import copy
 import os
+import reprlib
 from typing import TYPE_CHECKING, Any, Self
 
 from bayesopt_kit.errors import StudyMismatch
@@ -74,7 +75,10 @@ class StoredBandit(Optimizer):
         declared = self.space["arm"].values
         super()._adopt(create)
         if list(stored := self.space["arm"].values) != list(declared):
-            raise StudyMismatch(f"the stored bandit began with its arms in the order {stored}")
+            raise StudyMismatch(
+                f"the stored bandit began with the arms {reprlib.repr(stored)}, in that order; "
+                "give those, or reopen it with load, and change them by add_arm and remove_arm"
+            )
 
     def _replay(self, events: list[Event]) -> None:
         for event in events:
@@ -102,8 +106,9 @@ class StoredBandit(Optimizer):
     def _record(self, event: Event) -> None:
         if "value" in event and not -LARGEST <= event["value"] <= LARGEST:
             check_reward(event["value"], "a reward")
-        if self._log is None:
-            self._apply(event)
+        if self._log is None:  # Then every event is a trial's or the policy's.
+            trial: Any = self._ledger.apply(event) if "id" in event else None
+            self._policy.observe(event, trial)
             return
         super()._record(event)
         if self._since_snapshot >= FEWEST_EVENTS:

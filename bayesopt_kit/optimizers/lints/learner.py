@@ -113,7 +113,10 @@ class Learner:
         return group, context, self.ledger.sign * value
 
     def _revise(self, trial: Round) -> None:
-        old, new = (self._played(trial, v) for v in (trial.revisions[-1].value, trial.value))
+        earlier = trial.revisions[-1].value
+        if isinstance(earlier, dict):
+            earlier = earlier[self.ledger.goal.first]
+        old, new = self._played(trial, earlier), self._played(trial, trial.value)
         if old or new:
             assert self.model is not None
             self.model.revise(old, new, self._history())

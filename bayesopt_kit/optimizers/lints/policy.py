@@ -49,7 +49,7 @@ class Policy(Learner):
         offered = None if available is None else self.arms.offered(available)
         (noise, luck), fit = self._noise(seed, sampler), sampler.fit
         one_row = known.ndim == 1
-        features = fit.features_of_one(known) if one_row else fit.features(known)
+        features = sampler.features_of_one(known) if one_row else fit.features(known)
         if luck < REVISITS and len(neglected := sampler.neglected(offered)):
             arm, origin = neglected.item(int(luck / REVISITS * len(neglected))), "neglected"
         else:
@@ -97,7 +97,7 @@ class Policy(Learner):
         """The events of a `learn`. Record each before taking the next; only the first can fail."""
         played, rewards = self.arms.index_all(arms, "arms"), self._rewards(rewards)
         given = np.empty((len(played), 0)) if given is None else given
-        contexts, layout = read_contexts(given, self.layout, backend)
+        contexts, layout = self._read_rows(given, backend)
         self._check_rows(contexts, rounds=1, one_row_will_do=True)
         if not len(contexts) == len(played) == len(rewards):
             counts = f"{len(contexts)} contexts, {len(played)} arms and {len(rewards)} rewards"
@@ -150,10 +150,16 @@ class Policy(Learner):
         return context, layout
 
     def _many_rounds(self, given: Any, backend: Backend) -> tuple[Rows, Layout]:
-        contexts, layout = read_contexts(given, self.layout, backend)
+        contexts, layout = self._read_rows(given, backend)
         self._check_rows(contexts, rounds=1)
         layout.check_values(contexts, backend)
         return contexts, layout
+
+    def _read_rows(self, given: Any, backend: Backend) -> tuple[Rows, Layout]:
+        if isinstance(given, list | tuple) and not given:  # No rows, so no columns to match.
+            layout = self.layout or Layout(())
+            return np.empty((0, len(self.arms.values), layout.width)), layout
+        return read_contexts(given, self.layout, backend)
 
     def _check_rows(self, contexts: Rows, rounds: int, one_row_will_do: bool = False) -> None:
         """`rounds` is 1 if the first axis counts rounds, and 0 if there is only one."""

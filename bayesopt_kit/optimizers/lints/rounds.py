@@ -11,6 +11,8 @@ from bayesopt_kit.space.axes import Array
 from bayesopt_kit.storage import Event
 from bayesopt_kit.trial import Revision, Trial
 
+ENDINGS = {"failed": "fail", "interrupted": "interrupt", "retracted": "retract"}
+
 
 @dataclass(slots=True, repr=False, eq=False)
 class Round(Trial):
@@ -42,9 +44,13 @@ class RoundLedger(Ledger):
             }
             lease = self.leases.get(trial.id)
             yield opening if lease is None else opening | {"lease": lease}
-            for state, value in (*trial.revisions, Revision(trial.state, trial.value)):
-                if state != "pending":
-                    yield {"id": trial.id} | _outcome(trial, state, value)
+            latest = Revision(trial.state, trial._outcomes or trial.value)
+            for state, value in (*trial.revisions, latest):
+                if state == "done":
+                    yield self.goal.result(trial.id, value, trial.std)
+                elif state != "pending":
+                    kind = ENDINGS[state]
+                    yield {"kind": kind, "id": trial.id, "reason": trial.reason, "retry": False}
 
     def _new_trial(self, event: Event) -> Trial:
         trial = Round(event["id"], event["params"], event["origin"])
@@ -60,10 +66,3 @@ class PendingLedger(RoundLedger):
         if trial.state != "pending":
             del self.trials[trial.id]
         return trial
-
-
-def _outcome(trial: Trial, state: str, value: float | None) -> dict[str, Any]:
-    if state == "done":
-        return {"kind": "tell", "value": value, "std": trial.std}
-    kind = {"failed": "fail", "interrupted": "interrupt", "retracted": "retract"}[state]
-    return {"kind": kind, "reason": trial.reason, "retry": False}

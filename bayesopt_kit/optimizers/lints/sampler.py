@@ -37,7 +37,17 @@ class Sampler(ABC):
     def __init__(self, fit: Fit, arms: int, exploration: float, newcomers: Indices) -> None:
         self.fit, self.arms, self.newcomers = fit, arms, newcomers
         self.exploration = max(exploration, LEAST_EXPLORATION)
+        self._features = np.append(fit.scaling.centre, fit.scaling.intercept)
+        self._scaled = self._features[:-1]
         self._prepare()
+
+    def features_of_one(self, context: Array) -> Array:
+        """As the fit's `features`, for `(d,)`, in an array that the next call overwrites."""
+        kernel, scaling, scaled = self.fit.kernel, self.fit.scaling, self._scaled
+        unscaled = context if kernel is None else kernel.append_to(context)
+        np.subtract(unscaled, scaling.centre, scaled)
+        scaled *= scaling.stretch
+        return self._features
 
     @abstractmethod
     def _prepare(self) -> None:
@@ -112,18 +122,21 @@ class SeparateSampler(Sampler):
         self._images = np.empty(len(self._stacked))
         by_arm = self._images.reshape(len(blocks), -1)
         self._spreads = by_arm[:, :-1]
+        self._scores = np.empty(self.arms)
         self._where_means = blocks.shape[2], blocks.shape[1]  # In the images: offset and stride.
         # Without an intercept, a context of zeros would tie all arms.
         self._plain = bool(self.fit.scaling.intercept) and not len(self.newcomers)
         self._worth_pruning = blocks.size >= PRUNE_FROM and not len(self.newcomers)
 
     def pick(self, context: Array, features: Array, noise: Array, offered: Indices | None) -> int:
-        prune = self._worth_pruning and features.ndim == 1 and offered is None
+        one_row = features.ndim == 1
+        prune = self._worth_pruning and one_row and offered is None
         if prune and (arm := self._pick_by_bounds(features, noise)) is not None:
             return arm
-        if features.ndim == 1 and self._plain:
+        if one_row and self._plain:
             self._stacked.dot(features, self._images)
-            scores = np.sqrt(np.vecdot(self._spreads, self._spreads))
+            scores = np.vecdot(self._spreads, self._spreads, self._scores)
+            np.sqrt(scores, scores)
             scores *= noise
             scores = daxpy(self._images, scores, self.arms, 1.0, *self._where_means)  # Adds them.
         else:
