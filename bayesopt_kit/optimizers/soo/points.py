@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from bayesopt_kit.ledger import Ledger
 from bayesopt_kit.optimizer import MAX_ATTEMPTS
 from bayesopt_kit.space import Params
+from bayesopt_kit.space.axes import RangeAxis
 from bayesopt_kit.trial import Trial
 
 
@@ -52,6 +54,9 @@ class Points:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.space = ledger.space
+        # Numbers are their own keys, and are much quicker to fetch than to ask the space for.
+        names = [axis.name for axis in self.space.free if isinstance(axis, RangeAxis)]
+        self._key = itemgetter(*names) if len(self.space.free) == len(names) > 0 else self.space.key
         self._by_hash: dict[int, Point] = {}  # The keys themselves would take a tenth more memory.
         self._later_trials: dict[Point, list[Trial]] = {}
         self._pending: dict[int, Point] = {}
@@ -88,10 +93,10 @@ class Points:
         return point
 
     def _slot(self, params: Params) -> int:
-        key = self.space.key(params)
+        key = self._key(params)
         slot = hash(key)
         while (point := self._by_hash.get(slot)) is not None:
-            if point.params is params or self.space.key(point.params) == key:
+            if point.params is params or self._key(point.params) == key:
                 break
             slot += 1
         return slot
