@@ -12,6 +12,8 @@ from bayesopt_kit.space import Params
 from bayesopt_kit.space.axes import RangeAxis
 from bayesopt_kit.trial import Trial
 
+SLOTS = 2**30  # A larger integer takes more memory.
+
 
 @dataclass(slots=True, eq=False)
 class Point:
@@ -94,7 +96,7 @@ class Points:
 
     def _slot(self, params: Params) -> int:
         key = self._key(params)
-        slot = hash(key)
+        slot = hash(key) % SLOTS
         while (point := self._by_hash.get(slot)) is not None:
             if point.params is params or self._key(point.params) == key:
                 break

@@ -1,6 +1,7 @@
 """Runs a local search by ask and tell."""
 
 from collections import deque
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class Descent:
         self._points = points
         self._arguments = (points.space, start.params, start.loss, rival, seed)
         self._steps = Plan(*self._arguments).run()
-        self._replies: list[list[float] | None] = []
+        self._replies: list[float] = []  # Every loss that the plan has been sent.
         self._batch: list[Point] = []
         self._untried: deque[Point] = deque()
         self._unanswered: list[Point] = []
@@ -61,8 +62,9 @@ class Descent:
         return waited < PATIENCE + 10 * self._points.pending
 
     def _take_step(self) -> None:
-        self._replies.append([point.loss for point in self._batch] or None)
-        batch = self._send(self._replies[-1]) if self.allowance > 0 else []
+        losses = [point.loss for point in self._batch]
+        self._replies += losses
+        batch = self._send(losses or None) if self.allowance > 0 else []
         self._batch = [self._points.at(params) for params in batch]
         self._untried.extend(self._batch)
         self._unanswered = self._batch.copy()
@@ -85,5 +87,6 @@ class Descent:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _steps=Plan(*state["_arguments"]).run())
-        for losses in self._replies:
-            self._send(losses)
+        batch, replies = self._send(None), iter(self._replies)
+        while losses := list(islice(replies, len(batch))):
+            batch = self._send(losses)

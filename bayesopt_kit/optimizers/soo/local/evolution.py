@@ -66,4 +66,5 @@ def _mirrored_draws(rng: np.random.Generator, pairs: int, d: int) -> Iterator[Ar
         draws = rng.standard_normal((GENERATIONS_AT_ONCE, pairs, d))
         lengths = np.linalg.norm(draws[:, :d], axis=2, keepdims=True)
         draws[:, :d] = lengths * np.linalg.qr(draws[:, :d].mT)[0].mT
-        yield from np.concatenate([draws, -draws], axis=1)
+        for half in draws:
+            yield np.concatenate([half, -half])
