@@ -5,6 +5,7 @@ from typing import Any
 from bayesopt_kit.errors import InvalidInput, StorageError, StudyMismatch
 from bayesopt_kit.goal import Goal
 from bayesopt_kit.ledger import Ledger
+from bayesopt_kit.related import summarise
 from bayesopt_kit.space import Params, Space
 from bayesopt_kit.storage import Event, Log, Storage, open_log
 from bayesopt_kit.storage.codec import check_storable
@@ -21,12 +22,13 @@ def space_event(ledger: Ledger, space: Space, fill: Params) -> Event:
     if unknown := [name for name in fill if name not in axes]:
         raise InvalidInput(f"fill names {unknown[0]!r}, which is not in the new space")
     fill = {name: axes[name].coerce(value) for name, value in fill.items()}
-    outside = [
-        trial.id
-        for trial in ledger.trials.values()
-        if not space.admits(space.carry_over(trial._params, fill))
-    ]
-    return {"kind": "space", **_described(space), "fill": fill, "outside": outside}
+    points = {key: space.carry_over(trial._params, fill) for key, trial in ledger.trials.items()}
+    outside = [key for key, point in points.items() if not space.admits(point)]
+    # Results under other constants are of another problem, though a related one.
+    others = [ledger.trials[key] for key in outside if not space.has_constants_of(points[key])]
+    earlier = summarise(others, ledger.goal, space, ledger.goal.first)
+    event = {"kind": "space", **_described(space), "fill": fill, "outside": outside}
+    return event | {"earlier": [earlier] if earlier["points"] else []}
 
 
 def goal_of(create: Event) -> Goal:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -85,8 +86,9 @@ class Goal:
     def outcomes(self, trial_id: int, value: Any) -> dict[str, float]:
         needed = [*self.signs, *self.limits]
         if not hasattr(value, "keys"):
-            if isinstance(value, float) and not math.isfinite(value):
-                return dict.fromkeys(needed, value)
+            with suppress(InvalidInput):  # A bare NaN is a failure here too.
+                if not math.isfinite(number := as_number(value, "")):
+                    return dict.fromkeys(needed, number)
             raise InvalidInput(f"the result of trial {trial_id} must be a dict with {needed}")
         given = self._with_objective(dict(value))
         if missing := [name for name in needed if name not in given]:

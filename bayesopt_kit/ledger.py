@@ -28,6 +28,7 @@ class Ledger:
         with_curves: The trials that have reported intermediate values, by id.
         changes: For each change of the space, `proposals` at that time.
         related: The results of the studies that this one starts from.
+        earlier: Likewise, its own results from when a constant was not what it is now.
     """
 
     def __init__(self, space: Space, goal: Goal) -> None:
@@ -43,6 +44,7 @@ class Ledger:
         self.with_curves: dict[int, Trial] = {}
         self.changes: list[int] = []
         self.related: list[dict[str, Any]] = []
+        self.earlier: list[dict[str, Any]] = []
         # Both are brought up to date only when read, so replay pays for neither.
         self._visited: set[Hashable] = set()
         self._visited_until = 0

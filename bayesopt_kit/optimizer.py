@@ -64,6 +64,12 @@ class Optimizer(Overview):
             except (SpaceExhausted, NoFeasiblePoint):
                 if not trials:
                     raise
+            except BaseException:
+                for (
+                    trial
+                ) in trials:  # Nobody will receive them. With storage, all is undone anyway.
+                    self._interrupt(trial.id, "its batch was not completed", excused=True)
+                raise
         return trials
 
     def tell(self, trial: Trial | int, value: Any, std: float | None = None) -> None:
@@ -126,6 +132,7 @@ class Optimizer(Overview):
         """
         with self._writing():
             trial_id = self._ledger.next_id
+            self._check_rules_restored()
             point = self.space.coerce(params)
             if stopped_at is None:
                 outcome = self._goal.result(trial_id, value, std)
@@ -168,7 +175,7 @@ class Optimizer(Overview):
     def _next_point(self) -> Event:
         self._check_rules_restored()
         for lost in self._ledger.retries.values():
-            params = self.space.active({n: v for n, v in lost._params.items() if n in self.space})
+            params = self.space.own_part(lost._params)
             return {"params": params, "origin": f"retry of {lost.id}", "retry_of": lost.id}
         self._check_options_restored()
         return self._propose()

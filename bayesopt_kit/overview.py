@@ -54,8 +54,7 @@ class Overview(Study):
     def pareto_front(self) -> list[Trial]:
         """The trials in the space and the limits that no other beats, by the first objective."""
         with self._reading():
-            trials = self._ledger.trials.values()
-            done = [t for t in trials if t.state == "done" and t.feasible and not t.outside]
+            done = [trial for trial in self._ledger.trials.values() if trial.is_eligible]
             signs = self._goal.signs
             rewards = [[sign * t.outcomes[name] for name, sign in signs.items()] for t in done]
             return [done[row] for row in undominated(np.reshape(rewards, (-1, len(signs))))]
@@ -64,12 +63,12 @@ class Overview(Study):
         """The point to use. An optimizer with no model of noise takes results at their word."""
         best = self.best
         assert best.value is not None
-        return Recommendation(best.params, best.value, best.std or 0.0)
+        return Recommendation(self.space.own_part(best.params), best.value, best.std or 0.0)
 
     def to_dataframe(self) -> "pd.DataFrame":
         """A row per trial, with a column per parameter."""
         trials = self.trials  # Catching up may change the space.
-        return to_dataframe(self.space, trials)
+        return to_dataframe(self.space, trials, limited=bool(self.constraints))
 
     def _lapsed(self) -> dict[int, str]:
         """The pending trials whose leases have lapsed, each with the reason."""

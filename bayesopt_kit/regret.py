@@ -25,17 +25,22 @@ def cumulative_regret(study: Optimizer, optimum: Any, truth: Truth = None) -> Ar
 
 
 def simple_regret(study: Optimizer, optimum: float, truth: Truth = None) -> Array:
-    """After each done trial, the true shortfall of the trial that then had the best result."""
+    """After each done trial, the true shortfall of what was then `best`: inf if none was."""
     shortfalls, rewards = _shortfalls(study, as_finite(optimum, "optimum"), truth)
     leads = rewards > np.append(-np.inf, np.maximum.accumulate(rewards)[:-1])
-    return shortfalls[np.maximum.accumulate(leads * np.arange(len(leads)))]
+    leader = np.maximum.accumulate(np.where(leads, np.arange(len(leads)), -1))
+    return np.append(shortfalls, np.inf)[leader]
 
 
 def _shortfalls(study: Optimizer, optimum: Any, truth: Truth) -> tuple[Array, Array]:
+    """Also each trial's observed reward: -inf if it could not be the answer."""
+    sign, *others = study._goal.signs.values()
+    if others:
+        raise InvalidInput("regret needs a single objective")
     done = [trial for trial in study.trials if trial.state == "done"]
     if np.shape(optimum) not in ((), (len(done),)):
         raise InvalidInput(f"optimum must be one number, or one for each of {len(done)} results")
-    sign = 1.0 if study.direction == "maximize" else -1.0
     seen = np.array([trial.value for trial in done], dtype=float)
     true = seen if truth is None else np.array([truth(trial.params) for trial in done], dtype=float)
-    return sign * (np.asarray(optimum, dtype=float) - true), sign * seen
+    rewards = np.where([trial.is_eligible for trial in done], sign * seen, -np.inf)
+    return sign * (np.asarray(optimum, dtype=float) - true), rewards

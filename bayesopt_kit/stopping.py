@@ -23,7 +23,7 @@ CEILING = 0.7
 
 
 def marks(ledger: Ledger, steps: Iterable[float] = CHECKPOINTS) -> Marks:
-    finished = [t for t in ledger.with_curves.values() if t.state == "done" and t.feasible]
+    finished = [trial for trial in ledger.with_curves.values() if trial.is_eligible]
     if not finished or (best := max(finished, key=ledger.reward)._curve) is None:
         return {}
     # Past halfway, little is to be saved.

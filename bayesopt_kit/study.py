@@ -81,17 +81,16 @@ class Study(Replica):
             fill: The value that each new parameter had in earlier trials.
         """
         self._require("update_space")
+        if self._rule_count and not isinstance(space, Space):
+            raise InvalidInput(
+                "this study has rules: give a Space, with the rules that are to hold"
+            )
         space = Space.of(space)
         self._check_space(space)
         if self._log is not None:
             definition.check_space_storable(space)
         with self._writing():
-            event = definition.space_event(self._ledger, space, fill or {})
-            if (
-                space.differences(self.space)
-                or len(space.rules) != self._rule_count
-                or event["outside"] != [t.id for t in self._ledger.trials.values() if t.outside]
-            ):
+            for event in self._space_change(space, fill or {}):
                 self._record(event)
             self.space = self._ledger.space = copy.copy(self.space)  # It may be the user's object.
             self.space.rules = space.rules
@@ -119,9 +118,9 @@ class Study(Replica):
             raise InvalidInput(f"{cls.policy} does not support {ability}; BayesOpt does")
 
     def _check_rules_restored(self) -> None:
-        if self._rule_count and not self.space.rules:
+        if len(self.space.rules) < self._rule_count:
             raise InvalidInput(
-                "this study has rules, which cannot be stored; give them again, in the Space or "
+                f"this study has {self._rule_count} rule(s), which cannot be stored; give them again, in the Space or "
                 "as load(storage, rules=[...]), or drop them with update_space"
             )
 
@@ -165,6 +164,7 @@ class Study(Replica):
             self._require("update_space")
             self.space = Space.from_description(event["space"], self.space.rules)
             self._ledger.change_space(self.space, event["fill"], set(event["outside"]))
+            self._ledger.earlier = event["earlier"]
             self._rule_count = event["rules"]
         elif kind == "warm_start":
             self._ledger.related = event["studies"]
@@ -214,9 +214,14 @@ class Study(Replica):
             return [create, configure]
         definition.check_same_space(self.space, given)
         events = [] if encode(configure) == encode(self._configured) else [configure]
-        if given.rules and not self._rule_count:
-            events.append(definition.space_event(self._ledger, self.space, {}))
-        return events
+        return events + (self._space_change(self.space, {}) if given.rules else [])
+
+    def _space_change(self, space: Space, fill: Params) -> list[Event]:
+        """Rules cannot be compared, but their number and their verdicts on the trials can."""
+        event = definition.space_event(self._ledger, space, fill)
+        outside = [trial.id for trial in self._ledger.trials.values() if trial.outside]
+        same_rules = (event["rules"], event["outside"]) == (self._rule_count, outside)
+        return [] if same_rules and not space.differences(self.space) else [event]
 
     def _adopt(self, create: Event) -> None:
         """Take the stored space, so that the order of a declaration cannot change the search."""
@@ -234,9 +239,14 @@ class Study(Replica):
         for index, source in enumerate(listed):
             study = source if isinstance(source, Study) else _read(source)
             with study._reading():
+                label, trials = f"warm_start[{index}]", study._ledger.trials.values()
+                if not any(axis.name in study.space for axis in self.space.free):
+                    raise InvalidInput(f"{label} shares no parameter with this space")
                 summaries.append(
-                    related.summarise(study._ledger, self.space, f"warm_start[{index}]")
+                    related.summarise(trials, study._goal, self.space, self._goal.first)
                 )
+            if not summaries[-1]["points"]:
+                raise InvalidInput(f"{label} has no result at a point that this space can describe")
         return summaries
 
 

@@ -21,7 +21,7 @@ FIELDS = {
 }
 
 
-def to_dataframe(space: Space, trials: list[Trial]) -> "pd.DataFrame":
+def to_dataframe(space: Space, trials: list[Trial], limited: bool = False) -> "pd.DataFrame":
     """A name that another column has becomes `params.<name>` or `outcomes.<name>`."""
     try:
         import pandas as pd
@@ -32,8 +32,10 @@ def to_dataframe(space: Space, trials: list[Trial]) -> "pd.DataFrame":
         field: pd.Series([getattr(trial, field) for trial in trials], dtype=dtype)
         for field, dtype in FIELDS.items()
     }
-    if not all(trial.feasible for trial in trials):
-        columns["feasible"] = pd.Series([trial.feasible for trial in trials])
+    if limited:
+        columns["feasible"] = pd.Series(
+            [t.state == "done" and t.feasible for t in trials], dtype=bool
+        )
     for name in dict.fromkeys(name for trial in trials for name in trial._outcomes or ()):
         if name != VALUE:
             values = [(trial._outcomes or {}).get(name) for trial in trials]

@@ -49,6 +49,11 @@ class Trial:
         return self._params.copy()
 
     @property
+    def is_eligible(self) -> bool:
+        """Whether it could be the answer: done, inside the space and within the limits."""
+        return self.state == "done" and self.feasible and not self.outside
+
+    @property
     def outcomes(self) -> dict[str, float]:
         """Every outcome that was told, by name."""
         if self._outcomes is not None:

@@ -105,6 +105,24 @@ def test_any_botorch_acquisition_is_repeatable_and_leaves_the_generator_alone(bu
     assert torch.equal(torch.get_rng_state(), state)
 
 
+@pytest.mark.parametrize("noise", ["auto", 0.1])
+def test_fantasies_work_beside_pending_and_failed_trials(noise):
+    def build(model):
+        return botorch.qKnowledgeGradient(model, num_fantasies=2)
+
+    optimizer = filled(bk.BayesOpt(LINE, acquisition=build, noise=noise, seed=0), 8)
+    optimizer.add({"x": 0.9}, math.nan)
+    assert [trial.origin for trial in optimizer.ask_batch(2)] == ["custom"] * 2
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_the_model_adds_the_stated_noise_to_a_new_observation(sparse):
+    optimizer = filled(bk.BayesOpt(LINE, noise=0.01, sparse=sparse), 20)
+    at, spread = torch.tensor([[0.5]]).double(), np.std([t.value for t in optimizer.trials])
+    clean, noisy = (optimizer.model.posterior(at, observation_noise=o) for o in (False, True))
+    assert (noisy.variance - clean.variance).item() == pytest.approx((0.01 / spread) ** 2)
+
+
 def test_a_bug_in_the_users_acquisition_reaches_them():
     optimizer = filled(bk.BayesOpt(LINE, acquisition=lambda model: "ei"), 8)
     with pytest.raises(bk.InvalidInput, match="BoTorch acquisition function, got str"):

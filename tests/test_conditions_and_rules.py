@@ -134,6 +134,26 @@ def test_a_stored_study_needs_its_rules_again_before_an_ask(path):
     assert bk.load(path, rules=rules).ask() == unbroken.ask()
 
 
+def test_a_new_rule_reaches_old_trials_and_other_handles(path):
+    rules = [lambda p: p["y"] < 0.9, lambda p: p["x"] < 0.3]
+    first = bk.RandomSearch(bk.Space(SQUARE, rules[:1]), seed=0, storage=path)
+    play(first, 20, lambda p: -p["x"])
+    assert bk.RandomSearch(bk.Space(SQUARE, rules), storage=path).pareto_front[0].params["x"] < 0.3
+    for change in (first.ask, lambda: first.add({"x": 0.9, "y": 0.1}, -9.0)):
+        with pytest.raises(bk.InvalidInput, match="2 rule"):
+            change()
+    with pytest.raises(bk.InvalidInput, match="give a Space"):
+        first.update_space(SQUARE)
+
+
+def test_a_batch_that_a_rule_breaks_off_leaves_nothing_pending():
+    calls = itertools.count(-3)
+    optimizer = bk.RandomSearch(bk.Space(SQUARE, [lambda p: 1 / next(calls)]))
+    with pytest.raises(ZeroDivisionError):
+        optimizer.ask_batch(5)
+    assert [trial.state for trial in optimizer.trials] == ["interrupted"] * 3
+
+
 def test_conditions_are_stored(path):
     play(bk.BayesOpt(NESTED, seed=0, storage=path), 5, len)
     assert len(bk.load(path).ask_batch(9)) == len(NESTED_POINTS) - 5

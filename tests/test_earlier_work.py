@@ -64,6 +64,30 @@ def test_old_results_still_guide_a_widened_search():
     assert min(map(bowl, play(optimizer, 4))) < 1e-3
 
 
+def test_results_from_before_a_parameter_was_frozen_serve_as_a_warm_start():
+    optimizer = bk.BayesOpt(SQUARE, seed=0)
+    play(optimizer, 25)
+    optimizer.update_space({"x": bk.Float(0, 1), "y": 0.25})
+    assert optimizer.ask().params == {"x": pytest.approx(0.3, abs=0.02), "y": 0.25}
+
+
+@pytest.mark.parametrize("acquisition", ["ei", "thompson"])
+def test_new_values_of_a_choice_are_tried_first(acquisition):
+    optimizer = bk.BayesOpt(OLD, acquisition=acquisition, seed=0)
+    play(optimizer, 12, loss)
+    optimizer.update_space(OLD | {"act": bk.Choice(list("pqrst"))})
+    assert {point["act"] for point in play(optimizer, 3, loss)} == {"r", "s", "t"}
+
+
+def test_a_related_study_lends_its_best_feasible_point_by_the_same_objective():
+    goal = {"size": "minimize", "loss": "minimize"}
+    source = bk.RandomSearch(LINE, direction=goal, constraints={"size": (None, 0.7)})
+    for x in (0.2, 0.6, 0.9):
+        source.add({"x": x}, {"size": x, "loss": -x})
+    fresh = bk.BayesOpt(LINE, direction={"loss": "minimize"}, warm_start=[source])
+    assert fresh.ask().params == {"x": 0.6}
+
+
 def test_labels_survive_a_change_of_type_and_a_dropped_parameter():
     optimizer = bk.BayesOpt({"k": bk.Choice(["auto", 2]), "x": bk.Float(0, 1)}, seed=0)
     play(optimizer, 8, lambda p: p["x"] + (p["k"] == "auto"))

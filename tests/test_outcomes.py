@@ -66,6 +66,16 @@ def test_best_and_recommend_respect_limits(direction):
     assert study.recommend().params["x"] <= 0.2
 
 
+def test_trials_keep_near_a_limit_that_binds():
+    def outcomes(p):
+        return {"value": (p["x"] - 0.9) ** 2 + (p["y"] - 0.6) ** 2, "size": p["x"]}
+
+    for seed in range(3):
+        study = bk.minimize(outcomes, SQUARE, 30, constraints={"size": (None, 0.5)}, seed=seed)
+        assert sum(trial.params["x"] > 0.6 for trial in study.trials[6:]) <= 2
+        assert study.best.value < 0.161
+
+
 def test_a_small_feasible_band_is_found():
     optimizer = bk.BayesOpt(SQUARE, constraints={"sum": (1.8, 1.82)}, seed=0)
 

@@ -31,6 +31,13 @@ def test_the_optimum_may_change_each_round():
         bk.cumulative_regret(optimizer, [5, 6])
 
 
+def test_only_a_feasible_trial_leads():
+    optimizer = bk.RandomSearch(LINE, direction={"acc": "maximize"}, constraints={"ms": (None, 5)})
+    for accuracy, ms in [(9, 6), (5, 1), (8, 9), (7, 1)]:
+        optimizer.add({"x": 0.5}, {"acc": accuracy, "ms": ms})
+    assert bk.simple_regret(optimizer, 10).tolist() == [float("inf"), 5, 5, 3]
+
+
 def test_an_empty_study_has_empty_curves():
     optimizer = bk.RandomSearch(LINE)
     assert bk.simple_regret(optimizer, 0).size == bk.cumulative_regret(optimizer, 0).size == 0

@@ -89,6 +89,13 @@ def test_only_a_trial_at_under_half_the_best_pace_is_stopped(slowness, epochs):
     assert len(bk.minimize(objective, LINE, 2).trials[1].curve) == epochs
 
 
+def test_trials_of_an_earlier_space_set_no_marks():
+    optimizer = by_hand(bk.RandomSearch(LINE | {"net": "small"}, seed=0), 5)
+    optimizer.update_space(LINE | {"net": "big"})
+    trial = optimizer.ask()
+    assert not any(optimizer.report(trial, epoch, 99.0) for epoch in range(1, 5))
+
+
 def test_a_repeated_step_replaces_the_curve_from_there():
     optimizer = bk.RandomSearch(LINE)
     trial = optimizer.ask()

@@ -5,6 +5,7 @@ calls, whose overhead is most of an ask's time.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -30,6 +31,7 @@ class Candidates:
         reach: `(d,)` distances over which the model changes much.
         taken: `(n, d)` positions that must not come up again.
         pending: `(p, d)` positions that nothing may come close to.
+        favoured: Marks the positions to keep to, if the first candidates include any.
     """
 
     def __init__(
@@ -40,7 +42,9 @@ class Candidates:
         taken: Array,
         pending: Array,
         rng: np.random.Generator,
+        favoured: Callable[[Array], Any] | None = None,
     ) -> None:
+        self._favoured, self._narrowed = favoured, False
         self._space, self._anchors, self._reach, self._rng = space, anchors, reach, rng
         self._pending, self._tried = pending, np.vstack([anchors, taken])
         self._cell = np.array([1 / axis.size for axis in space.free])
@@ -105,6 +109,10 @@ class Candidates:
         positions = self._space.snap(positions)
         if len(self._pending):
             positions = positions[cdist(positions, self._pending).min(1) > APART]
+        if self._favoured is not None:
+            wanted = self._favoured(positions)
+            if self._narrowed or wanted.any():
+                positions, self._narrowed = positions[wanted], True
         prints = np.concatenate([self._seen, self._fingerprints(positions)])
         before = len(self._seen)
         self._seen, first = np.unique(prints, return_index=True)

@@ -143,9 +143,15 @@ def _custom(build: Callable[..., Any], situation: Situation, candidates: Candida
             f"acquisition must return a BoTorch acquisition function, got {type(function).__name__}"
         )
     if isinstance(function, OneShotAcquisitionFunction):
+        if not hasattr(function.model, "fantasize"):
+            raise InvalidInput("a one-shot acquisition needs an exact GP, and no averaging")
         # It has no value at a point alone, only together with its fantasies' solutions.
         best, _ = optimize_acqf(function, bounds, q=1, num_restarts=2, raw_samples=32)
-        return situation.features.position(best[0].detach().cpu().numpy())[None]
+
+        def nearness(inputs: Tensor) -> Tensor:
+            return -(inputs - best.detach()).square().sum((1, 2))
+
+        function = nearness
 
     @torch.no_grad()
     def in_chunks(inputs: Tensor) -> Tensor:

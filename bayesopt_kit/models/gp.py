@@ -25,7 +25,7 @@ class UnflooredPosterior(GPyTorchPosterior):
         return diagonal.clamp_min(0).expand_as(self.distribution.mean).unsqueeze(-1)
 
 
-class GP(gpytorch.models.ExactGP, GPyTorchModel, FantasizeMixin):  # type: ignore[misc]
+class GP(gpytorch.models.ExactGP, GPyTorchModel, FantasizeMixin):
     """An exact GP with a constant mean and a scaled kernel."""
 
     _num_outputs = 1
@@ -62,6 +62,18 @@ class GP(gpytorch.models.ExactGP, GPyTorchModel, FantasizeMixin):  # type: ignor
     def forward(self, x: Tensor) -> MultivariateNormal:
         return MultivariateNormal(self.mean_module(x), self.covar_module(x))
 
+    def condition_on_observations(
+        self, X: Tensor, Y: Tensor, noise: Any = None, **rest: Any
+    ) -> Any:
+        if isinstance(self.likelihood, FixedNoiseGaussianLikelihood):
+            noise = self._new_noise(Y, noise)
+        return super().condition_on_observations(X, Y, noise, **rest)
+
+    def _new_noise(self, rows: Tensor, given: Any) -> Tensor:
+        """Unless it is given, a new observation is as noisy as the typical old one."""
+        noise = given if isinstance(given, Tensor) else self.likelihood.noise.median()
+        return noise.expand(*rows.shape[:-1], 1)
+
     def posterior(  # type: ignore[override]
         self,
         X: Tensor,
@@ -69,6 +81,8 @@ class GP(gpytorch.models.ExactGP, GPyTorchModel, FantasizeMixin):  # type: ignor
         observation_noise: bool | Tensor = False,
         posterior_transform: Any = None,
     ) -> Any:
+        if observation_noise is not False:
+            observation_noise = self._new_noise(X, observation_noise)
         # Past this size GPyTorch would turn to iterative solves, which are not exact.
         with gpytorch.settings.max_cholesky_size(sys.maxsize):
             posterior = super().posterior(X, observation_noise, posterior_transform)

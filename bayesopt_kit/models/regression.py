@@ -58,6 +58,10 @@ def fit_gp(
         # The climb is in standardised units, where its tolerances and bounds make sense.
         centre = float(y.mean()) if mean is None else as_finite(mean, "mean")
         signal_std = None if signal_std is None else as_positive(signal_std, "signal_std")
+        if (extent := float((y - centre).abs().max())) and not 1e-140 < extent < 1e140:
+            raise InvalidInput(
+                f"y varies by {extent:g}, whose square a float cannot hold; rescale it"
+            )
         scale = float((y - centre).square().mean().sqrt()) or signal_std or abs(centre) or 1.0
         noise, known = _noise(noise_std, y, LEAST_NOISE * (signal_std or scale) ** 2, scale)
         data = Data(x, (y - centre) / scale, known / scale**2)

@@ -1,13 +1,21 @@
 """Keeps the user's torch settings out of our numerics, and ours out of their program."""
 
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import torch
 
 from bayesopt_kit.errors import InvalidInput
 
 CPU = torch.device("cpu")
+
+# Threads that saved and restored process-wide settings out of turn would leave ours in place.
+_settings = SimpleNamespace(lock=threading.RLock())
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(_settings, "lock", threading.RLock()))
 
 
 def resolve_device(device: str | torch.device) -> torch.device:
@@ -29,13 +37,14 @@ def isolated() -> Iterator[None]:
     At these sizes a thread pool costs more than it gives, and takes cores from the user's
     training. One thread also makes the sums, and so the asks, the same on any number of cores.
     """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.inference_mode(False), torch.enable_grad():
-            yield
-    finally:
-        torch.set_num_threads(threads)
+    with _settings.lock:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            with torch.inference_mode(False), torch.enable_grad():
+                yield
+        finally:
+            torch.set_num_threads(threads)
 
 
 def on_cpu() -> torch.device:

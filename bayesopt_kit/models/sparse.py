@@ -48,7 +48,7 @@ class SparsePredictor(Predictor):
     """
 
     def __init__(self, draws: Draws, data: Data, inducing: Tensor, pending: int = 0) -> None:
-        self.draws, self.basis = draws, inducing
+        self.draws, self.basis, self._known_noise = draws, inducing, data.known_noise
         covariance = draws.covariance(inducing, inducing)
         covariance.diagonal(dim1=1, dim2=2).add_(JITTER * draws.signal)
         self.root = cholesky(covariance)
@@ -70,6 +70,7 @@ class SparsePredictor(Predictor):
     def model(self, draw: int) -> Model:
         prior = GP(self.draws.kernel, self.basis, self.basis[:, 0])
         assign(prior.theta, self.draws.theta[draw])
+        prior.likelihood.noise = self.draws.noise(self._known_noise)[draw].median()
         variational = VariationalGP(prior, self.basis, JITTER * float(self.draws.signal[draw]))
         covariance_root = cholesky(torch.cholesky_inverse(self._precision_root[draw]))
         values = torch.cat([self.weights[draw].flatten(), covariance_root.flatten()])

@@ -225,7 +225,11 @@ class ListAxis(Axis):
         return self.values[min(max(int(position * self.size), 0), self.size - 1)]
 
     def position(self, value: Any) -> float:
-        return (self._indices.get(self.key(value), math.nan) + 0.5) / self.size
+        index = self._indices.get(self.key(value), math.nan)
+        if math.isnan(index) and self.ordered and _all_numbers([value, *self.values]):
+            order = np.argsort(self.values)
+            index = float(np.interp(value, np.take(self.values, order), order, math.nan, math.nan))
+        return (index + 0.5) / self.size
 
     def snap(self, positions: Array) -> Array:
         return (np.minimum(np.floor(positions * self.size), self.size - 1) + 0.5) / self.size

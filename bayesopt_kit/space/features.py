@@ -33,11 +33,3 @@ class Features:
             return positions
         spread = positions[:, self.source]
         return np.where(self.categorical, np.abs(spread - self._value) < 1e-9, spread)
-
-    def position(self, inputs: Array) -> Array:
-        """The position `(d,)` nearest to `(columns,)` inputs that need not be one-hot."""
-        position = []
-        for dimension in range(self.dimensions):
-            part = inputs[self.source == dimension]
-            position.append(part[0] if len(part) == 1 else (part.argmax() + 0.5) / len(part))
-        return np.array(position)

@@ -212,9 +212,19 @@ class Space(Mapping[str, Any]):
         params = self.active(params)
         return all(axis.contains(params[axis.name]) for axis in self.axes if axis.name in params)
 
+    def has_constants_of(self, params: Params) -> bool:
+        params = self.active(params)
+        return all(
+            a.contains(params[a.name]) for a in self.axes if a.size == 1 and a.name in params
+        )
+
+    def own_part(self, params: Params) -> Params:
+        """An earlier trial's point, without the parameters that have since gone."""
+        return self.active({name: params[name] for name in self._declared if name in params})
+
     def admits(self, params: Params) -> bool:
         """Whether the point could be handed out."""
-        return self.contains(params) and self.obeys(self.active(params))
+        return self.contains(params) and self.obeys(self.own_part(params))
 
     def obeys(self, params: Params) -> bool:
         try:

@@ -55,7 +55,7 @@ class Engine:
 
     @isolated()
     def propose(
-        self, history: History, estimates: Estimates, rng: np.random.Generator
+        self, history: History, estimates: Estimates, rng: np.random.Generator, favoured: Any = None
     ) -> tuple[Array, Estimates]:
         """Positions, the most promising first, and the estimates that were used."""
         estimates = estimates.copy()
@@ -76,8 +76,12 @@ class Engine:
             condition(self._surrogate, f"objective {name}", history.objectives[name], unresolved)
             for name in names
         ]
+        # Until a point is feasible only the margins steer, so they must spread out a batch.
+        has_feasible = any(trial.feasible for trial in history.done)
         margins = [
-            condition(self._margins, f"margin {name}", results, unresolved[:0])
+            condition(
+                self._margins, f"margin {name}", results, unresolved[: 0 if has_feasible else None]
+            )
             for name, results in history.margins.items()
         ]
         feasibility = [log_feasibility(m.mixture, m.warp.target(0.0)) for m in margins]
@@ -103,7 +107,7 @@ class Engine:
             baseline=baseline,
             best_f=means.amax(1, keepdim=True),
             feasibility=feasibility,
-            has_feasible=any(trial.feasible for trial in history.done),
+            has_feasible=has_feasible,
             advice=self._transfer.advice(history.first),
             t=len(taken) + 1,
             rng=rng,
@@ -111,7 +115,7 @@ class Engine:
         if self._settings.noisy:
             taken, pending = history.failed, pending[:0]
         reach = self._reach(objectives[0])
-        candidates = Candidates(self._space, anchors, reach, taken, pending, rng)
+        candidates = Candidates(self._space, anchors, reach, taken, pending, rng, favoured)
         return rank(self._settings.policy, situation, candidates), estimates
 
     @isolated()

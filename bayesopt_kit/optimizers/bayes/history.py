@@ -90,7 +90,7 @@ class Encoder:
                     margins[f"{name} {relation}"] = results(done, _compressed(room))
         ended = sorted(done + by_state["stopped"] + failed, key=lambda t: t.id) if failed else []
         success = results(ended, [-1.0 if trial.state == "failed" else 1.0 for trial in ended])
-        eligible = [row for row, trial in enumerate(done) if trial.feasible and not trial.outside]
+        eligible = [row for row, trial in enumerate(done) if trial.is_eligible]
         pending = self._at(by_state["pending"])
         return History(done, eligible, objectives, margins, success, pending, self._at(failed))
 
@@ -112,11 +112,8 @@ class Encoder:
 
     def _encode(self, trial: Trial) -> list[float]:
         space = self._ledger.space
-        if trial.outside:
-            params = space.active(trial._params)
-            constants = [a for a in space.axes if a.size == 1 and a.name in params]
-            if not all(axis.contains(params[axis.name]) for axis in constants):
-                return [math.nan] * len(space.free)
+        if trial.outside and not space.has_constants_of(trial._params):
+            return [math.nan] * len(space.free)
         return space.encode(trial._params)
 
 
@@ -125,5 +122,6 @@ def _compressed(margins: list[float]) -> list[float]:
     sizes = np.abs(margins)
     if not sizes.any():
         return margins
-    unit = np.quantile(sizes[sizes > 0], 0.25, method="lower")
+    # From the first results only: later ones gather at the limit, and would make a step of it.
+    unit = np.quantile(sizes[sizes > 0][:6], 0.75, method="lower")
     return (np.sign(margins) * (np.log(sizes / 2 + unit / 2) - math.log(unit / 2))).tolist()

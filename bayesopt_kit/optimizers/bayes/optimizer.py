@@ -14,7 +14,7 @@ from bayesopt_kit.optimizers.bayes.settings import Settings
 from bayesopt_kit.optimizers.bayes.start import (
     START,
     design_point,
-    new_choices_first,
+    has_new_choice,
     preferred_points,
 )
 from bayesopt_kit.optimizers.unvisited import check_not_exhausted, is_available, random_new_point
@@ -85,6 +85,8 @@ class BayesOpt(Optimizer):
 
         Each is `(m,)`, or `(m, objectives)` if there are several.
         """
+        if isinstance(points, Mapping):
+            raise InvalidInput("predict takes a list of points, even for one")
         with self._reading():
             rows = [self.space.encode(self.space.coerce(point)) for point in points]
             positions = np.reshape(rows, (len(rows), len(self.space.free)))
@@ -107,8 +109,10 @@ class BayesOpt(Optimizer):
             if self._settings.noise == 0 and not (history.first.stds > 0).any():
                 return super().recommend()
             mean, _ = self._engine().moments(posterior, history.first.positions[history.eligible])
-            params = history.done[history.eligible[mean.mean(0).argmax()]].params
-            (value,), (std,) = self.predict([{n: v for n, v in params.items() if n in self.space}])
+            params = self.space.own_part(
+                history.done[history.eligible[mean.mean(0).argmax()]].params
+            )
+            (value,), (std,) = self.predict([params])
             return Recommendation(params, float(value), float(std))
 
     def _check_space(self, space: Space) -> None:
@@ -141,7 +145,9 @@ class BayesOpt(Optimizer):
 
     def _engine(self) -> "Engine":
         cache = self._cached()
-        cache.engine = cache.engine or self._new_engine(self.space, cache.related)
+        cache.engine = cache.engine or self._new_engine(
+            self.space, [*self._ledger.earlier, *cache.related]
+        )
         return cache.engine
 
     def _new_engine(self, space: Space, related: list[dict[str, Any]]) -> "Engine":
@@ -178,12 +184,14 @@ class BayesOpt(Optimizer):
             }
         engine = self._engine()
         try:
-            ranked, estimates = engine.propose(history, self._estimates, rng)
+            ranked, estimates = engine.propose(
+                history, self._estimates, rng, has_new_choice(ledger)
+            )
         except engine.NUMERICAL_ERRORS as error:
             return self._fall_back(error, rng)
         if any(estimate is not self._estimates.get(key) for key, estimate in estimates.items()):
             self._snapshot(estimates)
-        for position in new_choices_first(ledger, ranked):
+        for position in ranked:
             params = self.space.decode(position.tolist())
             if self.space.obeys(params) if self._settings.noisy else is_available(ledger, params):
                 return {"params": params, "origin": self._settings.origin(len(self._goal.signs))}

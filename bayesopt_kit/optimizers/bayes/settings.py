@@ -22,7 +22,9 @@ class Settings:
     sparse: str | bool = "auto"
 
     def __post_init__(self) -> None:
-        if isinstance(self.acquisition, dict):  # As stored.
+        if self.acquisition is UCB:
+            self.acquisition = UCB()
+        elif isinstance(self.acquisition, dict):  # As stored.
             self.acquisition = UCB(**self.acquisition)
         elif not (isinstance(self.acquisition, UCB) or callable(self.acquisition)):
             check_option(self.acquisition, "acquisition", ACQUISITIONS)

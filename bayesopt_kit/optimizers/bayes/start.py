@@ -1,6 +1,7 @@
 """The points that BayesOpt tries before it has enough results for a model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,8 @@ def preferred_points(ledger: Ledger, rng: np.random.Generator) -> Iterator[tuple
     space = ledger.space
     if ledger.proposals == 0 and space.defaults:
         yield space.first_point(rng), "default"
-    if ledger.proposals < BORROWED:
-        for study in ledger.related:
+    if ledger.proposals < max(ledger.changes, default=0) + BORROWED:
+        for study in (*ledger.earlier, *ledger.related):
             best = study["points"][0]
             inside = {
                 a.name: best[a.name] for a in space.free if a.contains(best.get(a.name, UNSET))
@@ -38,14 +39,18 @@ def design_point(ledger: Ledger, seed: int, rng: np.random.Generator) -> Params:
     return ledger.space.decode(((strata[row] + rng.random(dimensions)) / size).tolist())
 
 
-def new_choices_first(ledger: Ledger, ranked: Array) -> Array:
-    """Just after a change of space, favour the values of a choice that no trial has had."""
+def has_new_choice(ledger: Ledger) -> Callable[[Array], Any] | None:
+    """Just after a change of space: which positions make a choice that no trial has made."""
     if not ledger.changes or ledger.proposals >= ledger.changes[-1] + START:
-        return ranked
+        return None
     space = ledger.space
     tried = np.array([space.encode(trial._params) for trial in ledger.trials.values()])
-    active, known = space.activity(ranked), np.ones(len(ranked), bool)
-    for column, axis in enumerate(space.free):
-        if not axis.ordered:
-            known &= np.isin(ranked[:, column], tried[:, column]) | ~active[:, column]
-    return ranked[np.argsort(known, kind="stable")]
+    choices = [column for column, axis in enumerate(space.free) if not axis.ordered]
+
+    def test(positions: Array) -> Any:
+        new = np.zeros(positions.shape, bool)
+        for column in choices:
+            new[:, column] = ~np.isin(positions[:, column], tried[:, column])
+        return (new & space.activity(positions)).any(1)
+
+    return test
