@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 class Overview(Study):
     """Reading writes nothing, and never changes a later ask."""
 
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__} of {self._ledger.next_id} trials over {', '.join(self.space)}>"
+        )
+
     @property
     def trials(self) -> list[Trial]:
         """Every trial. One whose lease has lapsed shows as interrupted before an ask records it."""

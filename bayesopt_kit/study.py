@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesopt_kit import definition, related
 from bayesopt_kit.checks import as_integer
-from bayesopt_kit.errors import InvalidInput
+from bayesopt_kit.errors import InvalidInput, StudyMismatch
 from bayesopt_kit.goal import Constraints, Direction, Goal
 from bayesopt_kit.ledger import Ledger
 from bayesopt_kit.space import Params, Space, SpaceLike
@@ -212,6 +212,8 @@ class Study(Replica):
         create, configure = self._definition()
         if self._configured is None:
             return [create, configure]
+        if self._configured["optimizer"] == "LinTS" != self.policy:
+            raise StudyMismatch("the stored study is a bandit; open it with LinTS or load")
         definition.check_same_space(self.space, given)
         events = [] if encode(configure) == encode(self._configured) else [configure]
         return events + (self._space_change(self.space, {}) if given.rules else [])

@@ -73,6 +73,13 @@ def test_each_optimizers_study_of_format_1_is_read_and_continued(path):
     assert bandit.ask([0.0, 1.0]).id == 2
 
 
+def test_a_search_cannot_take_over_a_bandits_study(path):
+    bk.LinTS(["p", "q"], storage=path).ask()
+    with pytest.raises(bk.StudyMismatch, match="bandit"):
+        bk.BayesOpt({"arm": bk.Choice(["p", "q"])}, direction="maximize", storage=path)
+    assert repr(bk.load(path)) == "<LinTS of 1 trials over arm>"
+
+
 def test_values_keep_their_types(storage):
     values = [
         None,

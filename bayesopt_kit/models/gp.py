@@ -66,7 +66,7 @@ class GP(gpytorch.models.ExactGP, GPyTorchModel, FantasizeMixin):
         self, X: Tensor, Y: Tensor, noise: Any = None, **rest: Any
     ) -> Any:
         if isinstance(self.likelihood, FixedNoiseGaussianLikelihood):
-            noise = self._new_noise(Y, noise)
+            noise = self._new_noise(X, noise)
         return super().condition_on_observations(X, Y, noise, **rest)
 
     def _new_noise(self, rows: Tensor, given: Any) -> Tensor:
