@@ -21,9 +21,8 @@ class Overview(Study):
     """Reading writes nothing, and never changes a later ask."""
 
     def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__} of {self._ledger.next_id} trials over {', '.join(self.space)}>"
-        )
+        names = ", ".join(self.space)
+        return f"<{type(self).__name__} of {self._ledger.next_id} trials over {names}>"
 
     @property
     def trials(self) -> list[Trial]:

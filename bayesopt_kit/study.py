@@ -120,7 +120,8 @@ class Study(Replica):
     def _check_rules_restored(self) -> None:
         if len(self.space.rules) < self._rule_count:
             raise InvalidInput(
-                f"this study has {self._rule_count} rule(s), which cannot be stored; give them again, in the Space or "
+                f"this study has {self._rule_count} rule(s), which cannot be stored; "
+                "give them again, in the Space or "
                 "as load(storage, rules=[...]), or drop them with update_space"
             )
 

@@ -55,7 +55,12 @@ class Engine:
 
     @isolated()
     def propose(
-        self, history: History, estimates: Estimates, rng: np.random.Generator, favoured: Any = None
+        self,
+        acquisition: Any,
+        history: History,
+        estimates: Estimates,
+        rng: np.random.Generator,
+        favoured: Any,
     ) -> tuple[Array, Estimates]:
         """Positions, the most promising first, and the estimates that were used."""
         estimates = estimates.copy()
@@ -116,7 +121,7 @@ class Engine:
             taken, pending = history.failed, pending[:0]
         reach = self._reach(objectives[0])
         candidates = Candidates(self._space, anchors, reach, taken, pending, rng, favoured)
-        return rank(self._settings.policy, situation, candidates), estimates
+        return rank(acquisition, situation, candidates), estimates
 
     @isolated()
     def posteriors(self, history: History, estimates: Estimates, seed: int) -> list[Posterior]:

@@ -16,6 +16,7 @@ from bayesopt_kit.optimizers.bayes.start import (
     design_point,
     has_new_choice,
     preferred_points,
+    start_size,
 )
 from bayesopt_kit.optimizers.unvisited import check_not_exhausted, is_available, random_new_point
 from bayesopt_kit.space import Params, Space, SpaceLike
@@ -41,7 +42,7 @@ class BayesOpt(Optimizer):
     """Proposes the point that a Gaussian process of the results finds most promising.
 
     Args:
-        acquisition: `"auto"` (which is `"ei"`), `"ucb"`, `"thompson"`, a `UCB`, or a function
+        acquisition: `"auto"`, `"ei"`, `"ucb"`, `"thompson"`, a `UCB`, or a function
             that builds a BoTorch acquisition function from the model.
         kernel: `"matern52"`, `"matern32"`, `"matern12"`, `"rbf"`, `"linear"`, `"select"` or a
             GPyTorch kernel.
@@ -101,17 +102,18 @@ class BayesOpt(Optimizer):
         return Prediction(mean, std) if len(moments) > 1 else Prediction(mean[:, 0], std[:, 0])
 
     def recommend(self) -> Recommendation:
-        """Of the points tried, the one that the model holds best, however lucky another was."""
+        """Of the points tried, the one whose posterior mean is best, less a deviation."""
         with self._reading():
             if self._ledger.best() is None or not self.space.free or len(self._goal.signs) > 1:
                 return super().recommend()
             history, (posterior,) = self._posteriors()
             if self._settings.noise == 0 and not (history.first.stds > 0).any():
                 return super().recommend()
-            mean, _ = self._engine().moments(posterior, history.first.positions[history.eligible])
-            params = self.space.own_part(
-                history.done[history.eligible[mean.mean(0).argmax()]].params
+            mean, variance = self._engine().moments(
+                posterior, history.first.positions[history.eligible]
             )
+            assured = mean.mean(0) - np.sqrt(variance.mean(0) + mean.var(0))
+            params = self.space.own_part(history.done[history.eligible[assured.argmax()]].params)
             (value,), (std,) = self.predict([params])
             return Recommendation(params, float(value), float(std))
 
@@ -176,16 +178,17 @@ class BayesOpt(Optimizer):
                 return {"params": params, "origin": origin}
 
         history = self._cached().encoder.history()
-        if not (self.space.free and history.is_informative(START)):
+        if not (self.space.free and history.is_informative(start_size(ledger))):
             params = design_point(ledger, self.seed, rng)
             return {
                 "params": params if is_available(ledger, params) else self._any_point(rng),
                 "origin": "start",
             }
         engine = self._engine()
+        acquisition, origin = self._settings.policy(ledger.proposals, len(self._goal.signs))
         try:
             ranked, estimates = engine.propose(
-                history, self._estimates, rng, has_new_choice(ledger)
+                acquisition, history, self._estimates, rng, has_new_choice(ledger)
             )
         except engine.NUMERICAL_ERRORS as error:
             return self._fall_back(error, rng)
@@ -194,7 +197,7 @@ class BayesOpt(Optimizer):
         for position in ranked:
             params = self.space.decode(position.tolist())
             if self.space.obeys(params) if self._settings.noisy else is_available(ledger, params):
-                return {"params": params, "origin": self._settings.origin(len(self._goal.signs))}
+                return {"params": params, "origin": origin}
         return {"params": self._any_point(rng), "origin": "random"}
 
     def _any_point(self, rng: np.random.Generator) -> Params:

@@ -43,21 +43,21 @@ class Settings:
         """Whether the user expects noise, so that a point is worth asking again."""
         return self.noise not in ("auto", 0)
 
-    @property
-    def policy(self) -> Any:
-        """The acquisition, with `"auto"` and `"ucb"` spelled out."""
-        if self.acquisition == "ucb":
-            return UCB()
-        return "ei" if self.acquisition == "auto" else self.acquisition
-
-    def origin(self, objectives: int) -> str:
-        if isinstance(self.policy, str):
-            return self.policy if objectives == 1 else "ehvi"
-        return "ucb" if isinstance(self.policy, UCB) else "custom"
+    def policy(self, proposals: int, objectives: int) -> tuple[Any, str]:
+        """The next proposal's acquisition, with `"auto"` and `"ucb"` spelled out, and its name."""
+        if objectives > 1:
+            return "ei", "ehvi"
+        acquisition = UCB() if self.acquisition == "ucb" else self.acquisition
+        if acquisition == "auto":
+            # Under heavy noise, the two in turn do better than EI alone.
+            acquisition = "thompson" if self.noise == "learn" and proposals % 2 else "ei"
+        if isinstance(acquisition, str):
+            return acquisition, acquisition
+        return acquisition, "ucb" if isinstance(acquisition, UCB) else "custom"
 
     def check_for_several_objectives(self) -> None:
         if (
-            self.policy != "ei"
+            self.acquisition not in ("auto", "ei")
             or self.inference == "average"
             or (self.noisy and self.noise != "learn")
         ):

@@ -14,6 +14,10 @@ START = 6  # Finished trials before the model takes over.
 BORROWED = 3
 
 
+def start_size(ledger: Ledger) -> int:
+    return BORROWED if ledger.related or ledger.earlier else START
+
+
 def preferred_points(ledger: Ledger, rng: np.random.Generator) -> Iterator[tuple[Params, str]]:
     """The defaults, the best points of related studies, and the centre, each with its origin."""
     space = ledger.space

@@ -13,10 +13,10 @@ from bayesopt_kit.optimizers.bayes.surrogate import Surrogate
 from bayesopt_kit.space import Space
 from bayesopt_kit.space.axes import Array
 
-STRENGTH = 6.0
-FADE = 20  # The number of results at which the advice counts half.
+STRENGTH = 20.0
+FADE = 10  # The number of results at which the advice counts half.
 # Before any result, agreement is taken to be as if this many had shown this rank correlation.
-PRIOR_RESULTS, PRIOR_AGREEMENT = 4, 0.5
+PRIOR_RESULTS, PRIOR_AGREEMENT = 8, 0.5
 LEAST_FIT = 0.1
 
 
