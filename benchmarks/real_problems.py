@@ -60,7 +60,7 @@ def failures() -> None:
 
 
 def conditions() -> None:
-    budget, cases = 50, [(data, seed) for data in live.DATA for seed in range(6)]
+    budget, cases = 50, [(data, seed) for data in live.DATA for seed in range(16)]
 
     def curve(tuner: str, data: str, seed: int) -> np.ndarray:
         loss = partial(live.model_loss, data)

@@ -9,7 +9,7 @@ from benchmarks import problems
 from benchmarks.tuners import TUNERS, Ours
 
 # Our asks are timed from n / SPAN to n * SPAN results, to take in the periodic refits.
-SPAN = 1.27
+SPAN = 1.35
 
 
 def seconds_per_ask(build: Callable[[Any, int], Any], n: int, d: int, asks: int) -> float:

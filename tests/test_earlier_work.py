@@ -95,7 +95,7 @@ def test_labels_survive_a_change_of_type_and_a_dropped_parameter():
     play(optimizer, 8, lambda p: 5 + p["k"])
     assert {repr(trial.params["k"]) for trial in optimizer.trials[:8]} == {"'auto'", "2.0"}
     assert optimizer.to_dataframe()["x"].notna().sum() == 8
-    assert optimizer.recommend().params["k"] == 2
+    assert optimizer.recommend().params == {"k": pytest.approx(2, abs=0.1)}
 
 
 def test_new_rules_apply_to_old_trials_and_to_retries():

@@ -13,7 +13,7 @@ from bayesopt_kit.models.mixture import Mixture
 from bayesopt_kit.models.predictor import ExactPredictor
 from bayesopt_kit.models.priors import Belief, Prior, fixed, lengthscale_beliefs
 from bayesopt_kit.optimizers.bayes.history import Results
-from bayesopt_kit.optimizers.bayes.surrogate import REFIT_GROWTH, Estimate
+from bayesopt_kit.optimizers.bayes.surrogate import Estimate, is_outgrown
 from bayesopt_kit.space.features import Features
 
 MAX_LABELS = 300
@@ -37,7 +37,7 @@ def success_score(
     if estimate is not None and estimate["basis"] != basis:
         estimate = None
     theta = prior.centre if estimate is None else labels.new_tensor(estimate["modes"][kernel.name])
-    if estimate is None or len(labelled) > estimate["results"] * REFIT_GROWTH:
+    if estimate is None or is_outgrown(estimate, labelled):
         for _ in range(2):  # The pseudo-observations depend on theta in their turn.
             data = pseudo_observations(Draws(kernel, theta[None]), x, labels)
             theta = fit(prior, data, theta, steps=10, tolerance=0.2).theta

@@ -21,7 +21,7 @@ from bayesopt_kit.optimizers.bayes.settings import Settings
 from bayesopt_kit.space.axes import Array
 from bayesopt_kit.space.features import Features
 
-REFIT_GROWTH, REVIEW_GROWTH = 1.15, 1.6
+REVIEW_GROWTH = 1.8
 MAX_FITTED = 256
 MAX_EXACT = 1_200  # Where the sparse model starts to be the quicker one.
 CHAINS, FIRST_SWEEPS, LATER_SWEEPS = 8, 20, 4
@@ -37,6 +37,11 @@ class Estimate(TypedDict, total=False):
     warped: bool
     modes: dict[str, Any]
     draws: dict[str, Any]
+
+
+def is_outgrown(estimate: Estimate, results: Results) -> bool:
+    """A refit costs as much as several asks, and a result or two moves it little."""
+    return len(results) > 1.15 * estimate["results"] + 2
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,7 @@ class Surrogate:
         basis = repr((1, kernels, settings, noisy, results.version))
         if estimate is not None and estimate["basis"] != basis:
             estimate = None
-        if thorough or estimate is None or len(results) > estimate["results"] * REFIT_GROWTH:
+        if thorough or estimate is None or is_outgrown(estimate, results):
             review = thorough or not estimate or len(results) > estimate["reviewed"] * REVIEW_GROWTH
             estimate = self._estimate(results, noisy, basis, estimate, rng, review)
 
