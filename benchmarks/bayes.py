@@ -16,11 +16,13 @@ import bayesopt_kit
 print(time.perf_counter() - start)
 """
 MEMORY = """
-import resource, psutil, botorch, bayesopt_kit as bk
+import psutil, botorch, bayesopt_kit as bk
 before = psutil.Process().memory_info().rss
 space = {f"x{i}": bk.Float(-1, 2) for i in range(20)}
 bk.minimize(lambda p: sum(x * x for x in p.values()), space, 1000, seed=0)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before)
+# Unlike getrusage, this does not carry over the parent's peak.
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(int(peak.split()[1]) * 1024 - before)
 """
 
 

@@ -1,11 +1,7 @@
-"""Runs the parts of a benchmark that the command line names, on one thread."""
+"""Runs the parts of a benchmark that the command line names."""
 
 import argparse
 from collections.abc import Callable
-
-import botorch  # noqa: F401  # Loads the thread pools that are limited below.
-import torch
-from threadpoolctl import threadpool_limits
 
 
 def main(*parts: Callable[[], None]) -> None:
@@ -15,7 +11,5 @@ def main(*parts: Callable[[], None]) -> None:
     names = parser.parse_args().parts or list(by_name)
     if unknown := set(names) - set(by_name):
         parser.error(f"unknown part: {', '.join(unknown)}")
-    torch.set_num_threads(1)
-    with threadpool_limits(1):
-        for name in names:
-            by_name[name]()
+    for name in names:
+        by_name[name]()

@@ -6,6 +6,7 @@ python -m benchmarks.real_problems [failures] [conditions] [limits] [objectives]
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from benchmarks.tuners import SAMPLERS, Optuna, suggest
 
 Params = dict[str, Any]
 HPOLIB_RUNS = [(name, seed) for seed in range(10) for name in list(problems.GRIDS)[:2]]
+WARM_RUNS = {"grids": 108, "bbob": 72}
 
 
 def best_so_far(values: list[float | None]) -> np.ndarray:
@@ -204,35 +206,48 @@ def stopping() -> None:
         print(f"{tuner}, against full training: {runs.compare(scores[tuner], scores['full'])}")
 
 
-def warm() -> None:
-    budget, cases = 60, [(name, seed) for seed in range(12) for name in problems.GRIDS]
-
-    @cache
-    def source(name: str, seed: int, shuffled: bool) -> bk.Optimizer:
-        problem = problems.load(name)
-        if not shuffled:
-            return bk.minimize(problem.loss, problem.space, budget, seed=1000 + seed)
-        trials, study = source(name, seed, False).trials, bk.RandomSearch(problem.space)
-        for trial, other in zip(
-            trials, np.random.default_rng(seed).permutation(budget), strict=True
-        ):
-            study.add(trial.params, trials[other].value)
-        return study
-
-    def curve(name: str, seed: int, shuffled: bool) -> np.ndarray:
+def relatives(name: str, seed: int) -> list[problems.Problem]:
+    """The other grids of a grid's family, or three moved and rescaled copies of a function."""
+    if name in problems.GRIDS:
         family = [n for n, kind in problems.GRIDS.items() if kind is problems.GRIDS[name]]
-        sources = [source(other, seed, shuffled) for other in family if other != name]
-        problem = problems.load(name)
-        study = bk.minimize(problem.loss, problem.space, budget, warm_start=sources, seed=seed)
-        return bk.simple_regret(study, problem.optimum)
+        return [problems.load(other) for other in family if other != name]
+    problem, rng = problems.load(name), np.random.default_rng(seed)
 
-    cold = runs.log_scores("BayesOpt", cases, budget)
-    scales = [runs.random_regret(name, budget) for name, _ in cases]
-    related, shuffled = (
-        runs.log_scaled([curve(*c, s) for c in cases], scales) for s in (False, True)
-    )
-    print(f"warm start, against a cold one: {runs.compare(related, cold)}")
-    print(f"shuffled, against 50 cold trials: {runs.compare(shuffled, cold[:, :50])}")
+    def moved(params: Params, shift: np.ndarray, scale: float) -> float:
+        return scale * problem.loss(
+            {k: params[k] + by for k, by in zip(params, shift, strict=True)}
+        )
+
+    losses = [partial(moved, shift=rng.normal(0, 0.3, 5), scale=scale) for scale in (0.1, 3, 50)]
+    return [replace(problem, loss=loss) for loss in losses]
+
+
+def warm() -> None:
+    budget = 60
+
+    def curves(name: str, seed: int) -> list[np.ndarray]:
+        """Cold, warm, and warm from the same points with their results shuffled."""
+        problem, rng = problems.load(name), np.random.default_rng(seed)
+        sources, shuffled = [], []
+        for other in relatives(name, seed):
+            sources.append(bk.minimize(other.loss, other.space, budget, seed=rng.integers(10**9)))
+            shuffled.append(bk.RandomSearch(other.space))
+            trials = sources[-1].trials
+            for trial, row in zip(trials, rng.permutation(budget), strict=True):
+                shuffled[-1].add(trial.params, trials[row].value)
+        studies = (
+            bk.minimize(problem.loss, problem.space, budget, warm_start=start, seed=seed)
+            for start in (None, sources, shuffled)
+        )
+        return [bk.simple_regret(study, problem.optimum) for study in studies]
+
+    for suite, count in WARM_RUNS.items():
+        names = [name for name, _ in problems.SUITES[suite][:count]]
+        regrets = np.array([curves(name, seed) for seed, name in enumerate(names)])
+        scales = [runs.random_regret(name, budget) for name in names]
+        cold, related, shuffled = (runs.log_scaled(regrets[:, i], scales) for i in range(3))
+        print(f"{suite}, related studies: {runs.compare(related, cold)}")
+        print(f"{suite}, shuffled, against 50 cold trials: {runs.compare(shuffled, cold[:, :50])}")
 
 
 if __name__ == "__main__":

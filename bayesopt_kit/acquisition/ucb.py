@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bayesopt_kit.checks import as_finite, check_option
 
 # Chosen by measurement: the constants in the proofs explore far too much.
-SCHEDULES = {"cumulative": 1.3, "simple": 1.7}
+SCHEDULES = {"cumulative": 1.5, "simple": 2.0}
 
 
 @dataclass(frozen=True)

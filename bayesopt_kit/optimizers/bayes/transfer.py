@@ -14,7 +14,7 @@ from bayesopt_kit.space import Space
 from bayesopt_kit.space.axes import Array
 
 STRENGTH = 20.0
-FADE = 10  # The number of results at which the advice counts half.
+HALF_LIFE = 5  # In results. Advice that lingered would keep the search from its own optimum.
 # Before any result, agreement is taken to be as if this many had shown this rank correlation.
 PRIOR_RESULTS, PRIOR_AGREEMENT = 8, 0.5
 LEAST_FIT = 0.1
@@ -42,10 +42,12 @@ class Transfer:
 
     def advice(self, results: Results) -> Callable[[Array], Array] | None:
         """A term to add to the log of an acquisition function."""
+        if len(results) > 10 * HALF_LIFE:
+            return None
         weights = np.array([fit * self._agreement(m, results) for m, fit in self._sources])
         if not weights.any():
             return None
-        weights *= STRENGTH / (1 + len(results) / FADE) * weights.max() / weights.sum()
+        weights *= STRENGTH * 0.5 ** (len(results) / HALF_LIFE) * weights.max() / weights.sum()
         trusted = [(m, w) for (m, _), w in zip(self._sources, weights, strict=True) if w]
         return lambda positions: np.sum([w * self._mean(m, positions) for m, w in trusted], axis=0)
 
