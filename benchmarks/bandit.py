@@ -1,6 +1,5 @@
 """LinTS beside Vowpal Wabbit and MABWiser: `python -m benchmarks.bandit PART`."""
 
-import argparse
 import gc
 import time
 import tracemalloc
@@ -10,9 +9,9 @@ import numpy as np
 import pandas as pd
 import vowpalwabbit
 from mabwiser.mab import MAB, LearningPolicy
-from threadpoolctl import threadpool_limits
 
 import bayesopt_kit as bk
+from benchmarks.command import main
 
 DATA_SETS = ["mushroom", "satimage", "penbased", "segment", "magic"]
 SIZES = [(10, 20), (100, 50)]  # Arms and features.
@@ -189,10 +188,5 @@ def growth():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (mistakes, rounds, batches, growth)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    part = parts[parser.parse_args().part]
-    play_all(lints(2, 0), *linear_problem(2, 2, 40))  # Loads every library, to limit its threads.
-    with threadpool_limits(1):
-        part()
+    play_all(lints(2, 0), *linear_problem(2, 2, 40))  # Imports are not timed.
+    main(mistakes, rounds, batches, growth)

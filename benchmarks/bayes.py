@@ -1,8 +1,9 @@
 """BayesOpt beside Optuna: time per ask, footprint and search quality.
 
-python -m benchmarks.bayes [speed] [footprint] [quality]
+python -m benchmarks.bayes [speed] [threads] [footprint] [quality] [sizes]
 """
 
+import os
 import subprocess
 import sys
 
@@ -14,6 +15,15 @@ import time
 start = time.perf_counter()
 import bayesopt_kit
 print(time.perf_counter() - start)
+"""
+ASKS = """
+import time, bayesopt_kit as bk
+study = bk.BayesOpt({name: bk.Float(-1, 2) for name in "abcd"}, seed=0)
+for count in range(400):
+    if count == 100:
+        start = time.perf_counter()
+    study.tell(trial := study.ask(), sum(x * x for x in trial.params.values()))
+print((time.perf_counter() - start) / 300)
 """
 MEMORY = """
 import psutil, botorch, bayesopt_kit as bk
@@ -34,6 +44,20 @@ def speed() -> None:
             print(f"| {n:,} | {d} | {ours * 1e3:.1f} | {peer * 1e3:,.0f} | {peer / ours:.1f} |")
 
 
+def threads() -> None:
+    def seconds(processes: int, env: dict[str, str]) -> float:
+        command = [sys.executable, "-c", ASKS]
+        running = [
+            subprocess.Popen(command, env=env, stdout=subprocess.PIPE) for _ in range(processes)
+        ]
+        return sum(float(process.communicate()[0]) for process in running) / processes
+
+    default = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    for processes in (1, os.cpu_count() or 1):
+        ratio = seconds(processes, default) / seconds(processes, dict(os.environ))
+        print(f"{processes} at once: default threads take {ratio:.2f} times as long as one")
+
+
 def footprint() -> None:
     def measure(script: str) -> float:
         return float(subprocess.check_output([sys.executable, "-c", script]))
@@ -52,5 +76,13 @@ def quality() -> None:
             )
 
 
+def sizes() -> None:
+    """Dimensions that played no part in choosing the defaults."""
+    for d in (2, 10, 20):
+        cases = [(f"bbob-{function}-{d}-1", function) for function in range(1, 25)]
+        scores = (runs.log_scores(tuner, cases, 80) for tuner in ("BayesOpt", "optuna-gp"))
+        print(f"{d} dimensions: {runs.compare(*scores)}")
+
+
 if __name__ == "__main__":
-    main(speed, footprint, quality)
+    main(speed, threads, footprint, quality, sizes)

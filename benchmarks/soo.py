@@ -1,6 +1,5 @@
 """SOO beside DIRECT, CMA-ES and Optuna: `python -m benchmarks.soo PART`."""
 
-import argparse
 import contextlib
 import math
 import time
@@ -14,6 +13,7 @@ from scipy.optimize import direct
 
 import bayesopt_kit as bk
 from benchmarks import problems
+from benchmarks.command import main
 from benchmarks.tuners import Optuna, Ours
 
 EVALUATIONS = 1_000
@@ -235,7 +235,4 @@ def memory():
 
 
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (bbob, classics, units, grids, noise, speed, memory)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parts[parser.parse_args().part]()
+    main(bbob, classics, units, grids, noise, speed, memory)
