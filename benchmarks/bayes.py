@@ -77,9 +77,8 @@ def quality() -> None:
 
 
 def sizes() -> None:
-    """Dimensions that played no part in choosing the defaults."""
-    for d in (2, 10, 20):
-        cases = [(f"bbob-{function}-{d}-1", function) for function in range(1, 25)]
+    for d, count in ((2, 96), (10, 24), (20, 24)):
+        cases = [(f"bbob-{run % 24 + 1}-{d}-{run // 24 + 1}", run + 1) for run in range(count)]
         scores = (runs.log_scores(tuner, cases, 80) for tuner in ("BayesOpt", "optuna-gp"))
         print(f"{d} dimensions: {runs.compare(*scores)}")
 
