@@ -23,10 +23,7 @@ FIELDS = {
 
 def to_dataframe(space: Space, trials: list[Trial], limited: bool = False) -> "pd.DataFrame":
     """A name that another column has becomes `params.<name>` or `outcomes.<name>`."""
-    try:
-        import pandas as pd
-    except ImportError as error:
-        raise ImportError("to_dataframe needs pandas: pip install pandas") from error
+    import pandas as pd  # Slow to import.
 
     columns = {
         field: pd.Series([getattr(trial, field) for trial in trials], dtype=dtype)
