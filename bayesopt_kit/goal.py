@@ -20,10 +20,12 @@ MAX_OUTCOMES = 100
 
 
 class Goal:
-    """Attributes:
-    signs: For each objective, 1 if it is maximised and -1 if not.
-    limits: For each limited outcome, its inclusive bounds.
-    named: Whether a result is a dict of outcomes.
+    """The user's `direction` and `constraints`, checked.
+
+    Attributes:
+        signs: For each objective, 1 if it is maximised and -1 if not.
+        limits: For each limited outcome, its inclusive bounds.
+        named: Whether a result is a dict of outcomes.
     """
 
     def __init__(self, direction: Direction, constraints: Constraints | None = None) -> None:

@@ -69,10 +69,10 @@ class Study(Replica):
             self._open(storage, name)
         if studies is not None:
             with self._writing():
-                if self._log is None or encode({"is": studies}) != encode(
-                    {"is": self._ledger.related}
-                ):
-                    self._record({"kind": "warm_start", "studies": studies})
+                event = {"kind": "warm_start", "studies": studies}
+                stored = event | {"studies": self._ledger.related}
+                if self._log is None or encode(event) != encode(stored):
+                    self._record(event)
 
     def update_space(self, space: SpaceLike, fill: Params | None = None) -> None:
         """Search another space from here on. Earlier trials keep their values.
@@ -121,8 +121,8 @@ class Study(Replica):
         if len(self.space.rules) < self._rule_count:
             raise InvalidInput(
                 f"this study has {self._rule_count} rule(s), which cannot be stored; "
-                "give them again, in the Space or "
-                "as load(storage, rules=[...]), or drop them with update_space"
+                "give them again, in the Space or as load(storage, rules=[...]), "
+                "or drop them with update_space"
             )
 
     def _check_options_restored(self) -> None:

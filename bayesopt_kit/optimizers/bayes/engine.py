@@ -83,10 +83,9 @@ class Engine:
         ]
         # Until a point is feasible only the margins steer, so they must spread out a batch.
         has_feasible = any(trial.feasible for trial in history.done)
+        believed = unresolved[:0] if has_feasible else unresolved
         margins = [
-            condition(
-                self._margins, f"margin {name}", results, unresolved[: 0 if has_feasible else None]
-            )
+            condition(self._margins, f"margin {name}", results, believed)
             for name, results in history.margins.items()
         ]
         feasibility = [log_feasibility(m.mixture, m.warp.target(0.0)) for m in margins]

@@ -28,11 +28,13 @@ class Results:
 
 @dataclass(frozen=True)
 class History:
-    """Attributes:
-    done: The trials of each objective's first rows. Estimates for stopped trials follow.
-    eligible: The rows that could be the answer: inside the space, and within the limits.
-    margins: For each limit, rewards that are to stay above zero.
-    success: 1 or -1 for each trial that has ended; empty until one fails.
+    """All that a proposal is made from.
+
+    Attributes:
+        done: The trials of each objective's first rows. Estimates for stopped trials follow.
+        eligible: The rows that could be the answer: inside the space, and within the limits.
+        margins: For each limit, rewards that are to stay above zero.
+        success: 1 or -1 for each trial that has ended; empty until one fails.
     """
 
     done: list[Trial]
