@@ -65,9 +65,8 @@ class Optimizer(Overview):
                 if not trials:
                     raise
             except BaseException:
-                for (
-                    trial
-                ) in trials:  # Nobody will receive them. With storage, all is undone anyway.
+                # Nobody will receive them. With storage, all is undone anyway.
+                for trial in trials:
                     self._interrupt(trial.id, "its batch was not completed", excused=True)
                 raise
         return trials

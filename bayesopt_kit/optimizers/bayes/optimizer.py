@@ -12,7 +12,6 @@ from bayesopt_kit.optimizer import Optimizer
 from bayesopt_kit.optimizers.bayes.history import Encoder, History
 from bayesopt_kit.optimizers.bayes.settings import Settings
 from bayesopt_kit.optimizers.bayes.start import (
-    START,
     design_point,
     has_new_choice,
     preferred_points,
@@ -135,7 +134,7 @@ class BayesOpt(Optimizer):
         self._estimates = state
 
     def _prepare(self) -> None:
-        if self._log is not None and self._ledger.next_id >= START:
+        if self._log is not None and self._ledger.next_id >= start_size(self._ledger):
             with self._lock:
                 self._engine()
 
