@@ -11,7 +11,7 @@ from bayesopt_kit.storage.database import Database
 try:
     import psycopg
 except ImportError as error:
-    raise ImportError("PostgreSQL needs: pip install 'bayesopt-kit[postgresql]'") from error
+    raise ImportError("PostgreSQL needs: pip install 'psycopg[binary]'") from error
 
 # Each side gives up within a minute on a peer that has gone silent. The URL may override ours.
 CLIENT_SETTINGS = {
