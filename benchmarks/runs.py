@@ -12,17 +12,19 @@ import bayesopt_kit as bk
 from benchmarks import problems
 from benchmarks.tuners import TUNERS
 
-CACHE = Path(__file__).parent / ".cache" / f"optuna-{version('optuna')}"
+CACHE = Path(__file__).parent / ".cache"
+DISTRIBUTIONS = {"optuna": "optuna", "ax": "ax-platform"}
 Run = tuple[str, int]
 
 
 def cached(run: Callable[..., Any], tuner: str, name: str, seed: int, tag: object) -> np.ndarray:
     """A peer's search quality does not depend on the machine, so it is measured only once."""
-    file = CACHE / f"{tuner}_{name}_{seed}_{tag}.npy"
-    if not tuner.startswith("optuna"):
+    peer = tuner.partition("-")[0]
+    if peer not in DISTRIBUTIONS:
         return run(tuner, name, seed)
+    file = CACHE / f"{peer}-{version(DISTRIBUTIONS[peer])}" / f"{tuner}_{name}_{seed}_{tag}.npy"
     if not file.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
         np.save(file, run(tuner, name, seed))
     return np.load(file)
 
@@ -41,17 +43,24 @@ def log_scaled(regrets: Any, scales: Any) -> np.ndarray:
     return np.log(np.maximum(regrets, 0) / np.array(scales)[:, None] + 0.01)
 
 
-def log_scores(tuner: str, runs: Sequence[Run], budget: int) -> np.ndarray:
-    """The log of (regret over random search's final one, plus 0.01): `(runs, budget)`."""
+def best_so_far(tuner: str, runs: Sequence[Run], budget: int, batch: int = 1) -> np.ndarray:
+    """The least loss after each trial, less the problem's optimum: `(runs, budget)`."""
 
     def curve(tuner: str, name: str, seed: int) -> np.ndarray:
         problem = problems.load(name)
-        search = TUNERS[tuner](problem.space, seed)
-        losses = [search.step(problem.loss) for _ in range(budget)]
+        search, losses = TUNERS[tuner](problem.space, seed), []
+        while len(losses) < budget:
+            losses += search.batch(problem.loss, min(batch, budget - len(losses)))
         return np.minimum.accumulate(losses) - problem.optimum
 
-    curves = [cached(curve, tuner, *run, tag=budget) for run in runs]
-    return log_scaled(curves, [random_regret(name, budget) for name, _ in runs])
+    tag = budget if batch == 1 else f"{budget}x{batch}"
+    return np.array([cached(curve, tuner, *run, tag=tag) for run in runs])
+
+
+def log_scores(tuner: str, runs: Sequence[Run], budget: int, batch: int = 1) -> np.ndarray:
+    """The log of (regret over random search's final one, plus 0.01): `(runs, budget)`."""
+    scales = [random_regret(name, budget) for name, _ in runs]
+    return log_scaled(best_so_far(tuner, runs, budget, batch), scales)
 
 
 def against_best_known(curves: dict[str, np.ndarray], names: list[str]) -> dict[str, np.ndarray]:

@@ -6,12 +6,11 @@ from typing import Any
 from sqlalchemy import URL
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
+from bayesopt_kit.extras import needing
 from bayesopt_kit.storage.database import Database
 
-try:
+with needing("psycopg[binary]", "PostgreSQL"):
     import psycopg
-except ImportError as error:
-    raise ImportError("PostgreSQL needs: pip install 'psycopg[binary]'") from error
 
 # Each side gives up within a minute on a peer that has gone silent. The URL may override ours.
 CLIENT_SETTINGS = {
