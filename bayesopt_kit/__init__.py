@@ -1,6 +1,7 @@
 """Fast Bayesian optimization by ask/tell. Importing it does not load torch."""
 
 from bayesopt_kit.acquisition.ucb import UCB
+from bayesopt_kit.earlier import EarlierTrial
 from bayesopt_kit.errors import (
     BayesOptKitError,
     BayesOptKitWarning,
@@ -32,6 +33,7 @@ __all__ = [
     "BayesOptKitWarning",
     "Choice",
     "ConflictingResult",
+    "EarlierTrial",
     "Float",
     "Int",
     "InvalidInput",

@@ -2,11 +2,12 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bayesopt_kit import stopping
 from bayesopt_kit.checks import as_finite, as_integer, as_number, as_positive
+from bayesopt_kit.earlier import EarlierTrial
 from bayesopt_kit.errors import (
     ConflictingResult,
     InvalidInput,
@@ -17,6 +18,7 @@ from bayesopt_kit.errors import (
 from bayesopt_kit.leases import new_lease
 from bayesopt_kit.overview import Overview
 from bayesopt_kit.storage import Event
+from bayesopt_kit.storage.signals import ctrl_c_deferred
 from bayesopt_kit.trial import Trial
 
 MAX_ATTEMPTS = 3
@@ -129,20 +131,37 @@ class Optimizer(Overview):
 
         With `stopped_at`, `value` is the partial one of a trial that was stopped at that step.
         """
+        if stopped_at is None:
+            earlier = EarlierTrial(params, value, std)
+        else:
+            step = as_number(stopped_at, "a step")
+            earlier = EarlierTrial(params, state="stopped", curve={step: value})
         with self._writing():
-            trial_id = self._ledger.next_id
             self._check_rules_restored()
-            point = self.space.coerce(params)
-            if stopped_at is None:
-                outcome = self._goal.result(trial_id, value, std)
-            else:
-                outcome = self._report(trial_id, stopped_at, value)
-            outside = not self.space.admits(point)
-            self._record({"kind": "add", "id": trial_id, "params": point, "outside": outside})
-            self._record(outcome)
-            if outcome["kind"] == "report":
-                self._record({"kind": "stop", "id": trial_id})
+            trial_id = self._ledger.next_id
+            for event in self._events_of(earlier, trial_id):
+                self._record(event)
             return self._ledger.trials[trial_id]
+
+    def add_all(self, trials: Iterable[EarlierTrial | tuple[Any, ...]]) -> list[Trial]:
+        """As `add`, for many in one write. If any is refused, none is recorded.
+
+        Each is an `EarlierTrial`, or just `(params, value)`.
+        """
+        if self.policy == "LinTS":
+            raise InvalidInput("a bandit's rounds have contexts: give them to add or learn")
+        listed = list(trials)
+        with ctrl_c_deferred(), self._writing():
+            self._check_rules_restored()
+            first, events = self._ledger.next_id, []
+            for index, earlier in enumerate(listed):
+                try:
+                    events += self._events_of(EarlierTrial.of(earlier), first + index)
+                except InvalidInput as error:
+                    raise InvalidInput(f"nothing was added: in item {index}, {error}") from None
+            for event in events:
+                self._record(event)
+            return [self._ledger.trials[first + index] for index in range(len(listed))]
 
     def correct(self, trial: Trial | int, value: Any, std: float | None = None) -> None:
         """Replace a trial's outcome. The old one stays in its `revisions`."""
@@ -186,6 +205,20 @@ class Optimizer(Overview):
             event["lease"] = new_lease(lease, self._now(), run)
         self._record(event)
         return self._ledger.trials[trial_id]
+
+    def _events_of(self, earlier: EarlierTrial, trial_id: int) -> list[Event]:
+        point = self.space.coerce(earlier.params)
+        outside = not self.space.admits(point)
+        events = [{"kind": "add", "id": trial_id, "params": point, "outside": outside}]
+        if earlier.state == "stopped":
+            self._require("early stopping")
+        if earlier.curve:
+            reports = [self._report(trial_id, *pair) for pair in earlier.checked_curve()]
+            if points := [pair for report in reports for pair in report.get("points", ())]:
+                events.append({"kind": "report", "id": trial_id, "points": points})
+            if earlier.state == "stopped" and reports[-1]["kind"] == "fail":
+                return [*events, reports[-1]]
+        return events + earlier.ending(trial_id, self._goal)
 
     def _report(self, trial_id: int, step: float, value: Any) -> Event:
         self._require("early stopping")
