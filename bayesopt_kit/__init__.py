@@ -1,5 +1,8 @@
 """Fast Bayesian optimization by ask/tell. Importing it does not load torch."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from bayesopt_kit.acquisition.ucb import UCB
 from bayesopt_kit.earlier import EarlierTrial
 from bayesopt_kit.errors import (
@@ -24,6 +27,16 @@ from bayesopt_kit.regret import cumulative_regret, simple_regret
 from bayesopt_kit.run import maximize, minimize
 from bayesopt_kit.space import Choice, Float, Int, Ordinal, Space
 from bayesopt_kit.trial import Recommendation, Trial
+
+if TYPE_CHECKING:
+    from bayesopt_kit import plots as plots
+else:
+
+    def __getattr__(name):
+        if name == "plots":  # It loads matplotlib, which is slow and optional.
+            return import_module("bayesopt_kit.plots")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 __all__ = [
     "SOO",

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayesopt_kit.advice import Summary, glance, summarise
+from bayesopt_kit.analysis import Analysis
 from bayesopt_kit.errors import BayesOptKitWarning, InvalidInput, NoResults
 from bayesopt_kit.goal import undominated
 from bayesopt_kit.leases import why_lapsed
@@ -23,6 +25,9 @@ class Overview(Study):
     def __repr__(self) -> str:
         names = ", ".join(self.space)
         return f"<{type(self).__name__} of {self._ledger.next_id} trials over {names}>"
+
+    def _repr_html_(self) -> str:
+        return glance(Analysis(self))
 
     @property
     def trials(self) -> list[Trial]:
@@ -68,6 +73,10 @@ class Overview(Study):
         best = self.best
         assert best.value is not None
         return Recommendation(self.space.own_part(best.params), best.value, best.std or 0.0)
+
+    def summary(self) -> Summary:
+        """In plain words: what to use, whether more trials would help, which ranges to widen."""
+        return summarise(Analysis(self))
 
     def to_dataframe(self) -> "pd.DataFrame":
         """A row per trial, with a column per parameter."""

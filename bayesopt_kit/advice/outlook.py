@@ -1,0 +1,104 @@
+"""Whether as many trials again would bring a gain worth having.
+
+`docs/benchmarks/report.md` measures how often each verdict comes true.
+"""
+
+from itertools import islice
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bayesopt_kit.analysis import Analysis
+from bayesopt_kit.space.axes import Array
+from bayesopt_kit.text import shown
+
+Verdict = Literal["likely", "unclear", "unlikely"]
+
+FIRST = 10  # The results that stand for where the search began.
+# A gain is worth having if it is this share of the way from their median to the best.
+WORTHWHILE = 0.02
+MAX_WALK = 100_000
+
+
+class Outlook(NamedTuple):
+    verdict: Verdict
+    words: str
+
+
+def margins(rewards: Array) -> Array:
+    """For each column of `(n, objectives)` rewards, the least gain that is worth having."""
+    return WORTHWHILE * (rewards.max(0) - np.quantile(rewards[:FIRST], 0.5, 0, method="lower"))
+
+
+def has_gained(rewards: Array, since: int, margin: Array) -> bool:
+    """Whether a row from `since` on beats each earlier one by the margin, in some objective."""
+    earlier = rewards[:since] + margin
+    return any((row > earlier).any(1).all() for row in rewards[since:])
+
+
+def outlook(analysis: Analysis, noise: float = 0.0) -> Outlook:
+    """`noise` is the doubt about the best value, within which a gain could be luck."""
+    rewards, count = analysis.rewards, len(analysis.rewards)
+    if not noise and _is_exhausted(analysis):
+        return Outlook("unlikely", "More trials cannot help: every point has been tried.")
+    if count < FIRST:
+        return Outlook("likely", "More trials are likely to help: the search has barely begun.")
+    if not np.ptp(rewards, axis=0).any():
+        return Outlook(
+            "unclear",
+            "Whether more trials would help is unclear: every result is the same. "
+            "Check that the objective uses its parameters.",
+        )
+    margin = np.maximum(margins(rewards), noise)
+    in_last_half = has_gained(rewards, count // 2, margin)
+    in_last_quarter = has_gained(rewards, count * 3 // 4, margin)
+    if rewards.shape[1] > 1:
+        return _of_front(in_last_half, in_last_quarter)
+
+    third, _, best = np.sort(rewards[:, 0])[-3:]
+    gain = shown(float(margin[0]), 2)
+    if best - third <= margin[0]:
+        if in_last_half:
+            why = f"the three best results are within {gain}, but the study got there only lately"
+            return Outlook("unclear", f"More trials may help: {why}.")
+        return Outlook(
+            "unlikely",
+            f"More trials are unlikely to gain over {gain}: the three best results are that "
+            "close, and the last half of the study gained no more.",
+        )
+    if analysis.policy == "RandomSearch":
+        return Outlook(
+            "unclear",
+            "More trials may help: as many random ones again have an even chance of beating the "
+            "best. BayesOpt would make more of these results.",
+        )
+    why = f"the three best results still differ by {shown(float(best - third), 2)}"
+    if in_last_quarter:
+        why += ", and the best is recent"
+    elif count >= 8 * len(analysis.space.free):
+        return Outlook("unclear", f"More trials may help: {why}, though progress has paused.")
+    else:
+        why += ", and the trials are few for so many parameters"
+    return Outlook("likely", f"More trials are likely to help: {why}.")
+
+
+def _of_front(in_last_half: bool, in_last_quarter: bool) -> Outlook:
+    if in_last_quarter:
+        return Outlook("likely", "More trials are likely to help: the front is still advancing.")
+    if in_last_half:
+        return Outlook("unclear", "More trials may help: the front's advance has paused.")
+    return Outlook(
+        "unlikely",
+        "More trials are unlikely to help: the front hardly moved in the last half of the study.",
+    )
+
+
+def _is_exhausted(analysis: Analysis) -> bool:
+    space = analysis.space
+    ended = (t for t in analysis.trials if t.state in ("done", "failed", "stopped"))
+    tried = {space.key(trial._params) for trial in ended if not trial.outside}
+    points = space.walk(np.random.default_rng(0))
+    for point in islice(points, len(tried) + MAX_WALK):
+        if space.key(point) not in tried and space.obeys(point):
+            return False
+    return next(points, None) is None

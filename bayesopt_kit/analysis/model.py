@@ -1,0 +1,135 @@
+"""A GP of one outcome, for looking at. It is no optimizer's own, so every study can have one."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import gpytorch
+import numpy as np
+import torch
+
+from bayesopt_kit.analysis.scales import Linear, Scale, plausible_scales
+from bayesopt_kit.analysis.sobol import Shares, variance_shares
+from bayesopt_kit.models import fit_gp
+from bayesopt_kit.models.runtime import isolated
+from bayesopt_kit.space import Space
+from bayesopt_kit.space.axes import Array
+from bayesopt_kit.space.features import Features
+
+# How many results choose the scale, fit the hyperparameters, and are predicted from.
+MAX_COMPARED, MAX_FITTED, MAX_KNOWN = 100, 300, 1_000
+CHUNK = 1_024
+# A model that explains less than this share of the variance is not to be leant on.
+TRUSTED = 0.5
+
+
+class Band(NamedTuple):
+    """The median and the 95% interval of the true value, in the user's units."""
+
+    middle: Array
+    low: Array
+    high: Array
+
+
+class Model:
+    """Takes `(m, d)` snapped positions. Its levels are standardised, and rise with the values.
+
+    Attributes:
+        explained: The share of the levels' variance that it predicts of results left out.
+    """
+
+    @isolated()
+    def __init__(self, space: Space, positions: Array, values: Array, sign: float) -> None:
+        self._space, self._features = space, Features(space)
+        rewards = sign * values
+
+        def fit(scale: Scale, limit: int) -> _Fit:
+            rows = _sample(rewards, limit)
+            return _Fit(self._features(positions[rows]), values[rows], scale)
+
+        scales = plausible_scales(values, sign)
+        limit = MAX_COMPARED if len(scales) > 1 else MAX_FITTED
+        self._fit = max((fit(scale, limit) for scale in scales), key=_Fit.log_evidence)
+        if len(values) > limit < MAX_FITTED:
+            self._fit = fit(self._fit.scale, MAX_FITTED)
+        rows = _sample(rewards, MAX_KNOWN)
+        self._fit.condition(self._features(positions[rows]), values[rows])
+        self.explained = self._fit.explained()
+        self.is_trusted = self.explained >= TRUSTED
+        self.is_logarithmic = not isinstance(self._fit.scale, Linear)
+
+    def values(self, levels: Array) -> Array:
+        return self._fit.values(levels)
+
+    @isolated()
+    def levels(self, positions: Array) -> Array:
+        """The posterior mean, `(m,)`."""
+        chunks = np.split(positions, range(CHUNK, len(positions), CHUNK))
+        with torch.no_grad(), gpytorch.settings.skip_posterior_variances():
+            return np.concatenate([self._posterior(chunk).mean.numpy() for chunk in chunks])
+
+    @isolated()
+    def joint(self, positions: Array) -> tuple[Array, Array]:
+        """The levels' posterior mean `(m,)` and covariance `(m, m)`."""
+        with torch.no_grad():
+            posterior = self._posterior(positions)
+            return posterior.mean.numpy(), posterior.covariance_matrix.numpy()
+
+    def band(self, positions: Array) -> Band:
+        mean, covariance = self.joint(positions)
+        reach = 1.96 * np.sqrt(covariance.diagonal().clip(min=0))
+        return Band(self.values(mean), self.values(mean - reach), self.values(mean + reach))
+
+    @cached_property
+    def shares(self) -> Shares:
+        """Of the levels' variance over the whole space, for each parameter that varies."""
+        space = self._space
+        return variance_shares(lambda cube: self.levels(space.snap(cube)), len(space.free))
+
+    def _posterior(self, positions: Array) -> Any:
+        return self._fit.gp.posterior(torch.from_numpy(self._features(positions))).distribution
+
+
+class _Fit:
+    """A GP of values on one scale."""
+
+    def __init__(self, x: Array, values: Array, scale: Scale) -> None:
+        levels = scale.levels(values)
+        self.scale, self._centre, self._spread = scale, levels.mean(), levels.std() or 1.0
+        self._log_slope = (scale.log_slopes(values) - np.log(self._spread)).sum()
+        self.gp = fit_gp(x, self._targets(values), inference="map")
+
+    def values(self, levels: Array) -> Array:
+        return self.scale.values(self._centre + self._spread * levels)
+
+    def condition(self, x: Array, values: Array) -> None:
+        targets = torch.from_numpy(self._targets(values))
+        self.gp.set_train_data(torch.from_numpy(x), targets, strict=False)
+
+    @torch.no_grad()
+    def log_evidence(self) -> float:
+        """Of the values themselves, so that scales can be compared."""
+        return float(self._prior().log_prob(self.gp.train_targets)) + self._log_slope
+
+    @torch.no_grad()
+    def explained(self) -> float:
+        """By the closed form of a GP's leave-one-out residuals."""
+        prior, targets = self._prior(), self.gp.train_targets
+        precision = torch.linalg.inv(prior.covariance_matrix)
+        residuals = precision @ (targets - prior.mean) / precision.diagonal()
+        return max(0.0, float(1 - residuals.square().mean() / targets.var(correction=0)))
+
+    def _targets(self, values: Array) -> Array:
+        return (self.scale.levels(values) - self._centre) / self._spread
+
+    def _prior(self) -> Any:
+        return self.gp.likelihood(self.gp.forward(*self.gp.train_inputs))
+
+
+def _sample(rewards: Array, limit: int) -> Any:
+    """At most `limit` rows: a tenth of them the best, then the worst, and the rest at random."""
+    order = np.argsort(-rewards, kind="stable")
+    if len(order) <= limit:
+        return order
+    best = limit // 10
+    rest = np.random.default_rng(0).permutation(order[best:-1])
+    return np.concatenate([order[:best], order[-1:], rest])[:limit]
