@@ -203,7 +203,7 @@ class ListAxis(Axis):
         self.size = len(values)  # type: ignore[arg-type]
         if not 1 <= self.size <= MAX_VALUES:
             raise InvalidInput(f"{self.label}: needs 1 to {MAX_VALUES:,} values, got {self.size:,}")
-        self.values = [_plain(value) for value in values]
+        self.values = [plain(value) for value in values]
         self.ordered = isinstance(declared, Ordinal)
         self._indices: dict[Hashable, int] = {}
         for index, value in enumerate(self.values):
@@ -212,10 +212,11 @@ class ListAxis(Axis):
         if declared.default is not UNSET:
             self._set_default(declared.default)
 
-    def key(self, value: Any) -> Hashable:
+    @staticmethod
+    def key(value: Any) -> Hashable:
         """Tells apart 1, 1.0 and True, which Python holds equal, and copes with lists."""
         if isinstance(value, tuple):
-            return tuple(map(self.key, value))
+            return tuple(map(ListAxis.key, value))
         return repr(value) if value is None or isinstance(value, str | int | float) else id(value)
 
     def nth(self, index: int) -> Any:
@@ -235,7 +236,7 @@ class ListAxis(Axis):
         return (np.minimum(np.floor(positions * self.size), self.size - 1) + 0.5) / self.size
 
     def coerce(self, value: Any) -> Any:
-        value = _plain(value)
+        value = plain(value)
         if self.contains(value):
             return self.values[self._indices[self.key(value)]]
         for listed in self.values:
@@ -257,9 +258,9 @@ class ListAxis(Axis):
         self._indices = {self.key(value): index for index, value in enumerate(self.values)}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if type(value) is tuple:
-        return tuple(map(_plain, value))
+        return tuple(map(plain, value))
     return value.item() if isinstance(value, np.generic) else value
 
 
