@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from bayesopt_kit import integrations
 from bayesopt_kit.acquisition.ucb import UCB
 from bayesopt_kit.earlier import EarlierTrial
 from bayesopt_kit.errors import (
@@ -64,6 +65,7 @@ __all__ = [
     "Trial",
     "UnknownTrial",
     "cumulative_regret",
+    "integrations",
     "load",
     "maximize",
     "minimize",

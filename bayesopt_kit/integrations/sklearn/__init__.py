@@ -1,0 +1,8 @@
+"""A Bayesian search in place of scikit-learn's `RandomizedSearchCV`."""
+
+from bayesopt_kit.extras import needing
+
+with needing("bayesopt-kit[sklearn]", "BayesSearchCV"):
+    from bayesopt_kit.integrations.sklearn.search import BayesSearchCV
+
+__all__ = ["BayesSearchCV"]
