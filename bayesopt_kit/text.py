@@ -1,8 +1,11 @@
 """Numbers, points and tables as people read them, in plain text and in HTML."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
+
+from bayesopt_kit.space import Float, Params, Space
 
 MAX_LENGTH = 200
 
@@ -20,8 +23,19 @@ def shown(value: Any, digits: int = 6) -> str:
     return printable(getattr(value, "__name__", None) or str(value) or "''")
 
 
+def shown_point(space: Space, params: Params) -> dict[str, str]:
+    """With more digits where a range is narrow for its size, such as 1000 to 1000.01."""
+
+    def digits(declared: Any) -> int:
+        if not isinstance(declared, Float) or declared.low == declared.high:
+            return 15
+        return 6 + int(math.log10(max(1, abs(declared.low) / (declared.high - declared.low))))
+
+    return {name: shown(v, digits(space[name])) for name, v in space.own_part(params).items()}
+
+
 def assignments(values: Mapping[str, Any]) -> str:
-    return ", ".join(f"{printable(name)} = {shown(value)}" for name, value in values.items())
+    return ", ".join(f"{printable(name)}={shown(value)}" for name, value in values.items())
 
 
 def counted(count: int, noun: str) -> str:

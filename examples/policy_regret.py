@@ -1,6 +1,5 @@
 """Regret of GP-UCB, Thompson sampling and EI on a noisy function. Writes policy_regret.png."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 
 import bayesopt_kit as bk
@@ -25,13 +24,5 @@ def run(acquisition, seed):
     )
 
 
-figure, axes = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
-for label, acquisition in POLICIES.items():
-    studies = [run(acquisition, seed) for seed in range(SEEDS)]
-    for ax, regret in zip(axes, [bk.cumulative_regret, bk.simple_regret], strict=True):
-        curves = [regret(study, OPTIMUM, truth) for study in studies]
-        ax.plot(range(1, TRIALS + 1), np.mean(curves, axis=0), label=label)
-axes[0].set(xlabel="trials", ylabel=f"cumulative regret, mean of {SEEDS} seeds")
-axes[1].set(xlabel="trials", ylabel="simple regret", yscale="log")
-axes[0].legend()
-figure.savefig("policy_regret.png")
+runs = {name: [run(policy, seed) for seed in range(SEEDS)] for name, policy in POLICIES.items()}
+bk.plots.regret(runs, OPTIMUM, truth).savefig("policy_regret.png")

@@ -14,7 +14,7 @@ from bayesopt_kit.space.axes import NUMBERS, Axis, ListAxis
 from bayesopt_kit.text import printable, shown
 
 MIN_RESULTS = 10
-NEAR = 0.15  # As shares of the range, on its own scale.
+AT, NEAR = 0.01, 0.15  # As shares of the range, on its own scale.
 STEPS = np.array([0.0, 0.03, 0.06, 0.12, 0.25])
 # The gain over those steps must pass both this many of its deviations, and of the levels'.
 SURE, LEAST_GAIN = 2.5, 0.03
@@ -27,22 +27,27 @@ class Bound(NamedTuple):
     side: Literal["lower", "upper"]
     value: Any
 
-    def words(self, outcome: str) -> str:
-        name, way = printable(self.name), "below" if self.side == "lower" else "above"
-        return (
-            f"{name} presses against its {self.side} bound, and {printable(outcome)} is still "
-            f"improving there. If {name} can go {way} {shown(self.value)}, widen its range."
-        )
+
+def in_words(bounds: list[Bound], outcome: str) -> str:
+    ways = {"lower": "below", "upper": "above"}
+    moves = ", ".join(f"{printable(b.name)} {ways[b.side]} {shown(b.value)}" for b in bounds)
+    which = "a bound" if len(bounds) == 1 else f"{len(bounds)} bounds"
+    return (
+        f"The best point presses against {which}, where {printable(outcome)} is still improving. "
+        f"If it makes sense, widen the space to allow {moves}."
+    )
 
 
-def pressed_bounds(outcome: Outcome, row: int) -> list[Bound] | None:
+def pressed_bounds(outcome: Outcome, row: int, has_failures: bool) -> list[Bound] | None:
     """At one of the outcome's trials. `None` if it is near a bound, but the model cannot tell."""
+    # A point that stops short of a bound may have been stopped by a limit, or by failures.
+    reach = AT if has_failures or not outcome.feasible.all() else NEAR
     near = [
         (column, axis, end)
         for column, axis in enumerate(outcome.space.free)
         if outcome.active[row, column] and _can_widen(axis)
         for end in (0.0, 1.0)
-        if abs(outcome.positions[row, column] - axis.position(axis.value_at(end))) <= NEAR
+        if abs(outcome.positions[row, column] - axis.position(axis.value_at(end))) <= reach
     ]
     if not near:
         return []
@@ -70,14 +75,13 @@ def _side(axis: Axis, end: float) -> Literal["lower", "upper"]:
 
 
 def _improves_towards(outcome: Outcome, row: int, column: int, end: float) -> bool:
-    space = outcome.space
-    axis = space.free[column]
+    axis = outcome.space.free[column]
     inwards = STEPS
     if axis.size < np.inf:  # They must reach the next value, however wide the last one's cell is.
         neighbour = axis.position(axis.nth(int(axis.size) - 2 if end else 1))
         inwards = np.sort(np.append(STEPS, abs(end - neighbour)))
     positions = outcome.around(row, {column: np.abs(end - inwards)})
-    if not space.obeys(space.decode(positions[0].tolist())):
+    if not outcome.allowed(positions[:1]).all():
         return False
     mean, covariance = outcome.model.joint(positions)
     rewards = outcome.sign * mean

@@ -1,14 +1,16 @@
 """What to use, for one objective, for several, and for a bandit."""
 
+import warnings
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesopt_kit.analysis import Analysis
+from bayesopt_kit.analysis.scales import CLOSE, way_come
 from bayesopt_kit.errors import InvalidInput, NoResults
 from bayesopt_kit.space import Params
-from bayesopt_kit.text import assignments, counted, printable, shown
+from bayesopt_kit.text import assignments, counted, printable, shown, shown_point
 from bayesopt_kit.trial import Recommendation, Trial
 
 
@@ -54,19 +56,22 @@ def _recommended(analysis: Analysis) -> Pick:
     space, best = analysis.space, analysis.eligible[analysis.rewards.argmax()]
     assert best.value is not None
     try:
-        found = analysis.recommend()
+        with warnings.catch_warnings():  # The summary says so itself.
+            warnings.filterwarnings("ignore", "trial .* lies outside the space")
+            found = analysis.recommend()
     except InvalidInput:  # A loaded study whose kernel could not be stored has no model.
         found = Recommendation(space.own_part(best.params), best.value, 0.0)
     key = space.key(found.params)
     repeats = [trial for trial in analysis.eligible if space.key(trial._params) == key]
     trial = best if space.key(best._params) == key else next(iter(repeats), best)
-    words = f"Use {assignments(found.params)}."
+    words = f"Use {assignments(shown_point(space, found.params))}."
     # A model of exact results doubts them a little too, which is not worth a word.
-    spread = np.subtract(*np.quantile(analysis.rewards, [1, 0.1]))
-    if trial is best and len(repeats) == 1 and not best.std and found.std <= 0.02 * spread:
-        words += f" Trial {best.id} gave {assignments(_outcomes(analysis, best))} there."
-        return Pick(words, found.params, best)
-    words += f" Expect {printable(analysis.goal.first)} = {_estimate(found)}."
+    slight = CLOSE * way_come(analysis.rewards[:, 0])
+    doubt = max(found.std, abs(found.mean - best.value))
+    if len(repeats) == 1 and not trial.std and doubt <= slight:
+        words += f" Trial {trial.id} gave {assignments(_outcomes(analysis, trial))} there."
+        return Pick(words, found.params, trial)
+    words += f" Expect {printable(analysis.goal.first)}={_estimate(found)}."
     if trial is not best:
         words += f" Trial {best.id} gave {shown(best.value)}, but the model trusts it less."
     return Pick(words, found.params, trial, found.std)
@@ -77,14 +82,15 @@ def _compromise(analysis: Analysis) -> Pick:
     front = analysis.rewards[analysis.front]
     ranks = np.transpose([np.searchsorted(np.sort(-column), -column) for column in front.T])
     trial = analysis.eligible[analysis.front[np.lexsort((ranks.sum(1), ranks.max(1)))[0]]]
-    params, gave = analysis.space.own_part(trial.params), assignments(_outcomes(analysis, trial))
-    words = f"Use {assignments(params)}. Trial {trial.id} gave {gave} there, best on every count."
+    point = assignments(shown_point(analysis.space, trial.params))
+    gave = f"Trial {trial.id} gave {assignments(_outcomes(analysis, trial))} there"
+    words = f"Use {point}. {gave}, and is best on every count."
     if len(front) > 1:
         words = (
-            f"{len(front):,} trials trade the objectives off; pareto_front lists them. For a "
-            f"balance, use {assignments(params)}. Trial {trial.id} gave {gave} there."
+            f"{len(front):,} trials trade the objectives off; pareto_front lists them. "
+            f"For a balance, use {point}. {gave}."
         )
-    return Pick(words, params, trial)
+    return Pick(words, analysis.space.own_part(trial.params), trial)
 
 
 def _outcomes(analysis: Analysis, trial: Trial) -> dict[str, float]:

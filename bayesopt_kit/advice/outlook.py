@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from bayesopt_kit.analysis import Analysis
+from bayesopt_kit.analysis.scales import CLOSE, FIRST, way_come
 from bayesopt_kit.space.axes import Array
 from bayesopt_kit.text import shown
 
 Verdict = Literal["likely", "unclear", "unlikely"]
 
-FIRST = 10  # The results that stand for where the search began.
-# A gain is worth having if it is this share of the way from their median to the best.
-WORTHWHILE = 0.02
+# A loss that nears zero still gains by a tenth of itself, down to this share of the way come.
+FINEST = 1e-4
 MAX_WALK = 100_000
 
 
@@ -27,7 +27,8 @@ class Outlook(NamedTuple):
 
 def margins(rewards: Array) -> Array:
     """For each column of `(n, objectives)` rewards, the least gain that is worth having."""
-    return WORTHWHILE * (rewards.max(0) - np.quantile(rewards[:FIRST], 0.5, 0, method="lower"))
+    way = way_come(rewards)
+    return np.clip(np.abs(rewards.max(0)) / 10, FINEST * way, CLOSE * way)
 
 
 def has_gained(rewards: Array, since: int, margin: Array) -> bool:
@@ -39,8 +40,10 @@ def has_gained(rewards: Array, since: int, margin: Array) -> bool:
 def outlook(analysis: Analysis, noise: float = 0.0) -> Outlook:
     """`noise` is the doubt about the best value, within which a gain could be luck."""
     rewards, count = analysis.rewards, len(analysis.rewards)
-    if not noise and _is_exhausted(analysis):
-        return Outlook("unlikely", "More trials cannot help: every point has been tried.")
+    if _is_exhausted(analysis):
+        return Outlook(
+            "unlikely", "Every point has been tried: more trials would only repeat them."
+        )
     if count < FIRST:
         return Outlook("likely", "More trials are likely to help: the search has barely begun.")
     if not np.ptp(rewards, axis=0).any():
@@ -94,11 +97,17 @@ def _of_front(in_last_half: bool, in_last_quarter: bool) -> Outlook:
 
 
 def _is_exhausted(analysis: Analysis) -> bool:
+    """Whether each point was tried once. A study that repeats points has a use for more."""
     space = analysis.space
-    ended = (t for t in analysis.trials if t.state in ("done", "failed", "stopped"))
-    tried = {space.key(trial._params) for trial in ended if not trial.outside}
+    ended = [
+        t for t in analysis.trials if t.state in ("done", "failed", "stopped") and not t.outside
+    ]
+    tried = {space.key(trial._params) for trial in ended}
+    if len(tried) < len(ended):
+        return False
+    continuous = {axis.name for axis in space.free if axis.size == np.inf}
     points = space.walk(np.random.default_rng(0))
     for point in islice(points, len(tried) + MAX_WALK):
-        if space.key(point) not in tried and space.obeys(point):
+        if continuous & point.keys() or (space.key(point) not in tried and space.obeys(point)):
             return False
     return next(points, None) is None

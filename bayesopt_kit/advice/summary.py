@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from bayesopt_kit.advice.bounds import Bound, pressed_bounds
+from bayesopt_kit.advice.bounds import Bound, in_words, pressed_bounds
 from bayesopt_kit.advice.choice import pick, pick_arm
 from bayesopt_kit.advice.outlook import Verdict, outlook
 from bayesopt_kit.analysis import Analysis
 from bayesopt_kit.space import Params
-from bayesopt_kit.text import counted, html_table, printable, shown
+from bayesopt_kit.text import counted, html_table, printable, shown, shown_point
 from bayesopt_kit.trial import Trial
 
 MAX_OBJECTIVES = 4  # Each needs a model of its own, so the bounds of later ones are not checked.
@@ -60,9 +60,10 @@ def headline(analysis: Analysis) -> str:
         f"{'maximizing' if sign > 0 else 'minimizing'} {printable(name)}"
         for name, sign in analysis.goal.signs.items()
     )
-    states = ", ".join(f"{count:,} {state}" for state, count in analysis.states.most_common())
     trials = counted(len(analysis.trials), "trial")
-    return f"{analysis.policy}, {aims}: {trials}{f' ({states})' if states else ''}."
+    if analysis.states.keys() - {"done"}:
+        trials += f" ({', '.join(f'{n:,} {state}' for state, n in analysis.states.most_common())})"
+    return f"{analysis.policy}, {aims}: {trials}."
 
 
 def leaders(analysis: Analysis, count: int) -> list[Trial]:
@@ -82,7 +83,7 @@ def trials_table(analysis: Analysis, trials: list[Trial]) -> str:
     names = [axis.name for axis in analysis.space.free]
 
     def cells(trial: Trial) -> list[Any]:
-        params = analysis.space.own_part(trial._params)
+        params = shown_point(analysis.space, trial._params)
         values = [trial.outcomes[name] for name in outcomes]
         return [trial.id, *values, *(params.get(name, "·") for name in names)]
 
@@ -104,16 +105,19 @@ def _in_notebook(html: str) -> str:
 def _bounds(analysis: Analysis, chosen: Trial) -> tuple[list[Bound], list[str]]:
     """With several objectives, each is judged at its own best trial."""
     objectives = list(analysis.goal.signs)
-    said: dict[Bound, str] = {}
+    bounds: list[Bound] = []
+    said = []
     doubtful = False
     for outcome in map(analysis.outcome, objectives[:MAX_OBJECTIVES]):
         ids = [trial.id for trial in outcome.trials]
         row = ids.index(chosen.id) if len(objectives) == 1 else int(outcome.ranking[0])
-        found = pressed_bounds(outcome, row)
+        found = pressed_bounds(outcome, row, has_failures=analysis.states["failed"] > 0)
         doubtful |= found is None
-        said |= {bound: bound.words(outcome.name) for bound in found or ()}
+        if found:
+            bounds += [bound for bound in found if bound not in bounds]
+            said.append(in_words(found, outcome.name))
     if said:
-        return list(said), list(said.values())
+        return bounds, said
     if doubtful:
         return [], ["The best point is near a bound; the results do not show if that matters."]
     return [], ["No bound appears to hold the search back."]

@@ -7,7 +7,7 @@ import gpytorch
 import numpy as np
 import torch
 
-from bayesopt_kit.analysis.scales import Linear, Scale, plausible_scales
+from bayesopt_kit.analysis.scales import CLOSE, Linear, Scale, plausible_scales, way_come
 from bayesopt_kit.analysis.sobol import Shares, variance_shares
 from bayesopt_kit.models import fit_gp
 from bayesopt_kit.models.runtime import isolated
@@ -40,22 +40,23 @@ class Model:
     @isolated()
     def __init__(self, space: Space, positions: Array, values: Array, sign: float) -> None:
         self._space, self._features = space, Features(space)
-        rewards = sign * values
+        order, distinct = _by_usefulness(sign * values)
 
-        def fit(scale: Scale, limit: int) -> _Fit:
-            rows = _sample(rewards, limit)
+        def fit(scale: Scale, rows: Any) -> _Fit:
             return _Fit(self._features(positions[rows]), values[rows], scale)
 
-        scales = plausible_scales(values, sign)
-        limit = MAX_COMPARED if len(scales) > 1 else MAX_FITTED
-        self._fit = max((fit(scale, limit) for scale in scales), key=_Fit.log_evidence)
-        if len(values) > limit < MAX_FITTED:
-            self._fit = fit(self._fit.scale, MAX_FITTED)
-        rows = _sample(rewards, MAX_KNOWN)
+        # A search that has converged crowds the best point. That crowd is easy to predict on any
+        # scale, so it has no say in which scale is chosen, nor in how good the model is.
+        scale, *others = scales = plausible_scales(values[distinct], sign)
+        if others:
+            rows = order[distinct[order]][:MAX_COMPARED]
+            scale = max((fit(scale, rows) for scale in scales), key=_Fit.log_evidence).scale
+        self._fit = fit(scale, order[:MAX_FITTED])
+        rows = order[:MAX_KNOWN]
         self._fit.condition(self._features(positions[rows]), values[rows])
-        self.explained = self._fit.explained()
+        self.explained = self._fit.explained(distinct[rows])
         self.is_trusted = self.explained >= TRUSTED
-        self.is_logarithmic = not isinstance(self._fit.scale, Linear)
+        self.is_logarithmic = not isinstance(scale, Linear)
 
     def values(self, levels: Array) -> Array:
         return self._fit.values(levels)
@@ -96,7 +97,7 @@ class _Fit:
         levels = scale.levels(values)
         self.scale, self._centre, self._spread = scale, levels.mean(), levels.std() or 1.0
         self._log_slope = (scale.log_slopes(values) - np.log(self._spread)).sum()
-        self.gp = fit_gp(x, self._targets(values), inference="map")
+        self.gp: Any = fit_gp(x, self._targets(values), inference="map")
 
     def values(self, levels: Array) -> Array:
         return self.scale.values(self._centre + self._spread * levels)
@@ -111,12 +112,12 @@ class _Fit:
         return float(self._prior().log_prob(self.gp.train_targets)) + self._log_slope
 
     @torch.no_grad()
-    def explained(self) -> float:
+    def explained(self, rows: Any) -> float:
         """By the closed form of a GP's leave-one-out residuals."""
         prior, targets = self._prior(), self.gp.train_targets
         precision = torch.linalg.inv(prior.covariance_matrix)
-        residuals = precision @ (targets - prior.mean) / precision.diagonal()
-        return max(0.0, float(1 - residuals.square().mean() / targets.var(correction=0)))
+        residuals = (precision @ (targets - prior.mean) / precision.diagonal()).numpy()
+        return max(0.0, float(1 - np.mean(residuals[rows] ** 2) / targets.numpy()[rows].var()))
 
     def _targets(self, values: Array) -> Array:
         return (self.scale.levels(values) - self._centre) / self._spread
@@ -125,11 +126,14 @@ class _Fit:
         return self.gp.likelihood(self.gp.forward(*self.gp.train_inputs))
 
 
-def _sample(rewards: Array, limit: int) -> Any:
-    """At most `limit` rows: a tenth of them the best, then the worst, and the rest at random."""
-    order = np.argsort(-rewards, kind="stable")
-    if len(order) <= limit:
-        return order
-    best = limit // 10
-    rest = np.random.default_rng(0).permutation(order[best:-1])
-    return np.concatenate([order[:best], order[-1:], rest])[:limit]
+def _by_usefulness(rewards: Array) -> tuple[Any, Any]:
+    """The rows in the order in which to take them, and which are not of the best one's crowd.
+
+    The best and the worst come first. After them, every tenth row is the next best.
+    """
+    count, ranks = len(rewards), np.argsort(np.argsort(-rewards, kind="stable"))
+    distinct = (ranks == 0) | (rewards < rewards.max() - CLOSE * way_come(rewards))
+    shuffled = np.random.default_rng(0).permutation(count) + count * ~distinct
+    turns = np.minimum(np.argsort(np.argsort(shuffled)) + 1, 10 * ranks)
+    turns[ranks == count - 1] = 0
+    return np.argsort(turns, kind="stable"), distinct

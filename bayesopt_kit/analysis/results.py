@@ -98,6 +98,7 @@ class Outcome:
 
     Attributes:
         sign: 1 if more is better, and -1 if less is. Without a direction or a lower limit, less is.
+        outside: The trials that have it too, but lie outside the space.
         feasible: For each trial, whether it is within the limits.
     """
 
@@ -106,16 +107,17 @@ class Outcome:
         self.name, self.space, self._is_bandit = name, analysis.space, analysis.is_bandit
         has_floor = goal.limits.get(name, (None, None))[0] is not None
         self.sign = goal.signs.get(name, 1.0 if has_floor else -1.0)
-        self.trials = [
-            trial
-            for trial in analysis.done
-            if not trial.outside and math.isfinite(trial.outcomes.get(name, math.nan))
-        ]
-        self.values = np.clip([trial.outcomes[name] for trial in self.trials], -LARGEST, LARGEST)
+        told = [t for t in analysis.done if math.isfinite(t.outcomes.get(name, math.nan))]
+        self.trials = [trial for trial in told if not trial.outside]
+        self.outside = [trial for trial in told if trial.outside]
+        self.values = self.of(self.trials)
         self.feasible = np.array([trial.feasible for trial in self.trials], dtype=bool)
         self._guide = self.values * self.sign
         if name not in goal.signs:  # Then the best trial is still the objective's.
             self._guide = goal.signs[goal.first] * np.array([trial.value for trial in self.trials])
+
+    def of(self, trials: list[Trial]) -> Array:
+        return np.clip([trial.outcomes[self.name] for trial in trials], -LARGEST, LARGEST)
 
     @cached_property
     def ranking(self) -> Any:
@@ -144,13 +146,20 @@ class Outcome:
         A parameter that comes to exist by the move is as in the best trial that had it.
         """
         base = self.positions[row].copy()
-        for column in np.flatnonzero(~self.active[row]):
+        for column in np.flatnonzero(~self.active[row]).tolist():
             if (donor := self.anchor(column)) is not None:
                 base[column] = self.positions[donor, column]
         positions = np.tile(base, (max(map(len, moved.values())), 1))
         for column, places in moved.items():
             positions[:, column] = places
         return self.space.snap(positions)
+
+    def allowed(self, positions: Array) -> Any:
+        """Which of `(m, d)` positions obey the rules, if the study has them at hand."""
+        space = self.space
+        return np.array(
+            [not space.rules or space.obeys(space.decode(p)) for p in positions.tolist()]
+        )
 
     @cached_property
     def model(self) -> "Model":

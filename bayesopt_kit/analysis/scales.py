@@ -10,6 +10,9 @@ from bayesopt_kit.space.axes import Array
 WIDE_RATIO = 100.0
 # The worst result is a heavy tail if it is this many times further off than the median one.
 HEAVY_TAIL = 10.0
+FIRST = 10  # The results that stand for where a search began.
+# A result is as good as the best if it falls short by this share of the way that the search came.
+CLOSE = 0.02
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,11 @@ class Logarithmic:
 
 
 Scale = Linear | Logarithmic
+
+
+def way_come(rewards: Array) -> Array:
+    """From the median of the first rewards to the best of all, for each column."""
+    return rewards.max(0) - np.quantile(rewards[:FIRST], 0.5, 0, method="lower")
 
 
 def is_wide(values: Array) -> bool:

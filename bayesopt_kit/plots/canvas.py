@@ -4,8 +4,10 @@ import io
 from functools import cache
 from typing import Any
 
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -14,7 +16,8 @@ from bayesopt_kit.text import printable, shown
 # Told apart by the colour-blind too.
 BLUE, ORANGE, RED, GREY, INK = "#0072b2", "#e69f00", "#d55e00", "#8a929b", "#222831"
 BEST: dict[str, Any] = {"marker": "*", "s": 190, "c": ORANGE, "ec": INK, "lw": 0.7, "zorder": 5}
-MAX_VECTOR_DOTS = 500
+DOT, MAX_VECTOR_DOTS = 22, 500
+MARGIN = 0.6  # Inches of a figure's height, for its legend and labels.
 
 
 class Plot(Figure):
@@ -37,7 +40,7 @@ class Plot(Figure):
 def panels(count: int, size: tuple[float, float], columns: int = 1, **shared: Any) -> list[Axes]:
     """The axes of a new figure, in rows. `size` is that of each, in inches."""
     rows = -(-count // columns)
-    figure = Plot(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    figure = Plot(figsize=(size[0] * columns, size[1] * rows + MARGIN), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
@@ -48,20 +51,20 @@ def panels(count: int, size: tuple[float, float], columns: int = 1, **shared: An
     return axes[:count]
 
 
-def panel(ax: Axes | None, size: tuple[float, float] = (8, 4.2)) -> Axes:
+def panel(ax: Axes | None, size: tuple[float, float] = (9, 3.6)) -> Axes:
     return panels(1, size)[0] if ax is None else ax
 
 
 def dots(ax: Axes, x: Any, y: Any, **style: Any) -> None:
     """The more there are, the finer they are drawn."""
     if count := len(x):
-        fine = {"s": min(22, max(3, 400 / count**0.5)), "alpha": 0.65, "linewidths": 0}
+        fine = {"s": min(DOT, max(3, 400 / count**0.5)), "alpha": 0.65, "linewidths": 0}
         ax.scatter(x, y, rasterized=count > MAX_VECTOR_DOTS, **fine | style)
 
 
 def legend_above(*axes: Axes) -> None:
     """One for all the panels, where it hides no trial."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
@@ -69,10 +72,17 @@ def legend_above(*axes: Axes) -> None:
         return
     style: Any = {"frameon": False, "fontsize": 9, "columnspacing": 1.2, "handletextpad": 0.4}
     if len(axes) > 1:
-        axes[0].figure.legend(entries.values(), entries, loc="outside upper left", ncols=6, **style)
+        legend = axes[0].figure.legend(
+            [*entries.values()], [*entries], loc="outside upper left", ncols=6, **style
+        )
     else:
         columns = int(axes[0].bbox.width / axes[0].figure.dpi)  # An entry is about an inch wide.
-        axes[0].legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=max(columns, 1), **style)
+        legend = axes[0].legend(
+            loc="lower left", bbox_to_anchor=(0, 1), ncols=max(columns, 1), **style
+        )
+    for handle in legend.legend_handles:
+        if isinstance(handle, PathCollection):
+            handle.set_sizes(np.maximum(handle.get_sizes(), DOT))
 
 
 def say(ax: Axes, words: str) -> None:

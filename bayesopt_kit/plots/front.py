@@ -10,7 +10,7 @@ from bayesopt_kit.analysis import Analysis, Outcome, Readable
 from bayesopt_kit.errors import InvalidInput
 from bayesopt_kit.plots import canvas
 from bayesopt_kit.plots.canvas import BLUE, GREY, INK, ORANGE, dots
-from bayesopt_kit.plots.rulers import Gauge, draw_limits
+from bayesopt_kit.plots.rulers import SIDES, Gauge, draw_limits
 
 MAX_PAIRED = 4
 
@@ -36,9 +36,9 @@ def pareto_front(
     if not pairs:
         raise InvalidInput("a Pareto front needs two objectives, or an objective and a limit")
     if ax is not None or len(pairs) == 1:
-        axes = [canvas.panel(ax, (6.4, 4.6))]
+        axes = [canvas.panel(ax, (7, 4.2))]
     else:
-        axes = canvas.panels(len(pairs), (3.6, 3.4), 3)
+        axes = canvas.panels(len(pairs), (3.4, 3), 3)
     for panel, pair in zip(axes, pairs, strict=False):
         _draw(panel, analysis, *map(analysis.outcome, pair))
     canvas.legend_above(*axes)
@@ -62,7 +62,7 @@ def _draw(ax: Axes, analysis: Analysis, across: Outcome, up: Outcome) -> None:
     if {across.name, up.name} == set(analysis.goal.signs):
         order = np.argsort(-across.sign * x[on_front])
         ax.step(x[on_front][order], y[on_front][order], where="post", color=INK, linewidth=1)
-    for side, outcome, gauge in zip(("x", "y"), (across, up), gauges, strict=True):
+    for side, outcome, gauge in zip(SIDES, (across, up), gauges, strict=True):
         gauge.lay(ax, side, outcome.name)
         draw_limits(ax, side, analysis.goal.limits.get(outcome.name))
     if not len(ids):

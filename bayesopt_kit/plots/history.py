@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from bayesopt_kit.analysis import Analysis, Outcome, Readable
 from bayesopt_kit.analysis.scales import is_wide
@@ -16,7 +16,7 @@ from bayesopt_kit.errors import InvalidInput
 from bayesopt_kit.optimizer import Optimizer
 from bayesopt_kit.plots import canvas
 from bayesopt_kit.plots.canvas import BEST, BLUE, GREY, INK, RED, dots, label
-from bayesopt_kit.plots.rulers import Gauge, draw_limits, set_log
+from bayesopt_kit.plots.rulers import Gauge, draw_limits, set_log, whole_numbers
 from bayesopt_kit.regret import Truth, cumulative_regret, simple_regret
 from bayesopt_kit.space.axes import Array
 
@@ -35,11 +35,14 @@ def progress(
     if analysis.is_bandit:
         return _bandit_progress(results, ax)
     ax = canvas.panel(ax)
-    gauge = Gauge(results.values, results.sign)
+    elsewhere = results.of(results.outside)
+    gauge = Gauge(np.append(results.values, elsewhere), results.sign)
     ids, values = np.array([trial.id for trial in results.trials]), gauge.held(results.values)
     within = results.feasible
     dots(ax, ids[within], values[within], c=BLUE, label="done")
     dots(ax, ids[~within], values[~within], c=GREY, label="breaks a limit")
+    hollow = {"c": "none", "ec": GREY, "linewidths": 1, "label": "outside the space"}
+    dots(ax, [trial.id for trial in results.outside], gauge.held(elsewhere), **hollow)
     if results.name in analysis.goal.signs and within.any():
         best = results.sign * np.maximum.accumulate(results.sign * values[within])
         turns = np.flatnonzero(np.diff(best, prepend=np.inf))
@@ -50,11 +53,11 @@ def progress(
     gauge.lay(ax, "y", results.name)
     draw_limits(ax, "y", analysis.goal.limits.get(results.name))
     _draw_unfinished(ax, analysis, results)
-    if not len(ids):
+    if not len(ids) + len(elsewhere):
         canvas.say(ax, "No results yet")
         ax.set_yticks([])
     ax.set_xlabel("trial")
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(whole_numbers())
     canvas.legend_above(ax)
     return canvas.finished(ax)
 
@@ -76,7 +79,7 @@ def _draw_unfinished(ax: Axes, analysis: Analysis, results: Outcome) -> None:
 
 def _bandit_progress(results: Outcome, ax: Axes | None) -> Figure:
     """Given axes, it draws the reward alone."""
-    axes = canvas.panels(2, (8, 2.7), sharex=True) if ax is None else [ax]
+    axes = canvas.panels(2, (9, 2.4), sharex=True) if ax is None else [ax]
     count = len(results.trials)
     window = max(1, min(count // 3, max(20, count // 20)))
     axes[0].set_ylabel(f"mean of the last {window:,} results")
@@ -132,7 +135,7 @@ def regret(
     if kind is not None:
         check_option(kind, "kind", measures)
         measures = {kind: measures[kind]}
-    axes = canvas.panels(len(measures), (5, 3.8), len(measures)) if ax is None else [ax]
+    axes = canvas.panels(len(measures), (4.8, 3.3), len(measures)) if ax is None else [ax]
     for ax, (name, measure) in zip(axes, measures.items(), strict=True):
         curves = [[measure(study, optimum, truth) for study in runs] for runs in groups.values()]
         lines = [_draw_mean(ax, runs) for runs in curves]

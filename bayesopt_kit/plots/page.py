@@ -26,7 +26,6 @@ img { display: block; max-width: 100%; margin: .75rem auto; }
   margin-top: 1.25rem; padding: .3rem 1.2rem; border-left: 4px solid #0072b2; background: #f1f7fb;
 }
 .advice p { margin: .6rem 0; }
-.advice p:first-child { font-weight: 600; }
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .8rem; text-align: left; overflow-wrap: normal; }

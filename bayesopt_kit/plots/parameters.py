@@ -34,11 +34,13 @@ def by_importance(results: Outcome) -> list[int]:
 def importance(
     study: Readable | Analysis, outcome: str | None = None, *, ax: Axes | None = None
 ) -> Figure:
-    """The 20 largest `importances`, each split into its own part and its interactions."""
+    """The largest `importances`, each split into its own part and its interactions."""
     results = Analysis.of(study).outcome(outcome)
-    model, columns = results.model, by_importance(results)[:MAX_BARS]
+    model = results.model
+    notable = np.count_nonzero(model.shares.total >= 0.005)
+    columns = by_importance(results)[: np.clip(notable, USUAL_PANELS, MAX_BARS)]
     alone, total = (share[columns] for share in model.shares)
-    ax = canvas.panel(ax, (8, 1.5 + 0.3 * len(columns)))
+    ax = canvas.panel(ax, (9, 0.9 + 0.3 * len(columns)))
     rows = np.arange(len(columns))
     ax.barh(rows, alone, 0.7, color=BLUE, label="alone")
     bars = ax.barh(rows, total - alone, 0.7, alone, color=BLUE, alpha=0.35, label="with others")
@@ -77,7 +79,7 @@ def effects(
         if not 1 <= len(columns) <= MAX_PANELS:
             raise InvalidInput(f"effects takes 1 to {MAX_PANELS} parameters, got {len(columns)}")
     across = 2 if len(columns) == 4 else min(len(columns), 3)
-    size = {1: (7.0, 4.0), 2: (4.6, 3.2), 3: (3.4, 2.8)}[across]
+    size = {1: (7.0, 3.6), 2: (4.8, 3.0), 3: (3.3, 2.7)}[across]
     axes = canvas.panels(len(columns), size, across, sharey=True)
     gauge = Gauge(results.values, results.sign)
     gauge.lay(axes[0], "y", results.name)
@@ -101,7 +103,10 @@ def _draw_effect(ax: Axes, results: Outcome, column: int, gauge: Gauge) -> Array
     rows = np.flatnonzero(results.active[:, column])
     places = ruler.scattered(results.positions[rows])
     dots(ax, places, gauge.held(results.values[rows]), c=GREY, alpha=0.4, label="trials")
-    middle, low, high = model.band(results.around(anchor, {column: ruler.grid}))
+    positions = results.around(anchor, {column: ruler.grid})
+    middle, low, high = np.where(results.allowed(positions), model.band(positions), np.nan)
+    if anchor != results.ranking[0]:
+        ax.set_xlabel(f"{ax.get_xlabel()} (best trial that has it)")
     words = "with the others held at the best"
     if ruler.axis.ordered:
         marker = "." if ruler.axis.size <= 20 else ""
@@ -112,7 +117,7 @@ def _draw_effect(ax: Axes, results: Outcome, column: int, gauge: Gauge) -> Array
         ax.vlines(ruler.places, low, high, color=BLUE, alpha=0.3, lw=9, label="95% band")
     at_best = ruler.at(results.positions[anchor, [column]]), gauge.held(results.values[anchor])
     ax.scatter(*at_best, **BEST, label="best trial")
-    return middle
+    return middle[np.isfinite(middle)]
 
 
 def warn_if_rough(ax: Axes, results: Outcome) -> None:

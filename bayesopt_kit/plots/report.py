@@ -26,7 +26,7 @@ from bayesopt_kit.plots.slices import surface
 from bayesopt_kit.space.axes import Axis, ListAxis, RangeAxis
 from bayesopt_kit.text import html_table, printable, shown
 
-MAX_ROWS = 20
+MAX_ROWS = 10
 # Text stays text, so the browser finds fonts for it; and one study always gives the same bytes.
 STYLE: Any = ["default", {"svg.fonttype": "none", "svg.hashsalt": "report"}]
 
@@ -82,8 +82,8 @@ def _outcome_sections(analysis: Analysis, name: str) -> Iterator[str]:
     yield _plot(
         f"Importance{which}",
         partial(importance, analysis, name),
-        "This plot and the next come from a Gaussian process of the results. It explains "
-        f"{model.explained:.0%} of the variance of results that it is not shown.",
+        f"From here on the plots show a model, which explains {model.explained:.0%} of the "
+        "variance of held-out results.",
     )
     yield _plot(
         f"Effects{which}",

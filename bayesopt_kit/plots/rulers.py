@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from bayesopt_kit.analysis import Outcome
 from bayesopt_kit.analysis.scales import is_wide
@@ -13,6 +13,7 @@ from bayesopt_kit.plots.canvas import RED, label
 from bayesopt_kit.space.axes import Array, RangeAxis
 
 Side = Literal["x", "y"]
+SIDES: tuple[Side, Side] = ("x", "y")
 
 MAX_LISTED = 16
 # Results past a gap this many times the span of all the better ones are off the scale.
@@ -80,7 +81,7 @@ class Ruler:
             if axis.log:
                 set_log(ax, side, axis.high / axis.low)
             elif axis.integer:
-                line.set_major_locator(MaxNLocator("auto", integer=True))
+                line.set_major_locator(whole_numbers())
         else:
             every = -(-len(self.grid) // MAX_LISTED)
             names = [label(axis.value_at(position), 18) for position in self.grid[::every]]
@@ -136,6 +137,10 @@ class Gauge:
         ax.set(**{f"{side}label": label(name) + note})
 
 
+def whole_numbers() -> MaxNLocator:
+    return MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+
+
 def set_log(ax: Axes, side: Side, ratio: float) -> None:
     """With ticks as people type them, for values that span a factor of `ratio`."""
     ax.set(**{f"{side}scale": "log"})
@@ -144,7 +149,7 @@ def set_log(ax: Axes, side: Side, ratio: float) -> None:
         line.set_major_locator(MaxNLocator(4))
     elif ratio < 100:
         line.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    line.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    line.set_major_formatter("{x:g}")
     line.set_minor_formatter(NullFormatter())
 
 

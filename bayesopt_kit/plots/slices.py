@@ -1,5 +1,7 @@
 """The model over two parameters."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
@@ -31,18 +33,18 @@ def surface(
     """
     analysis = Analysis.of(study)
     results = analysis.outcome(outcome)
-    model, space = results.model, results.space
+    model = results.model
     columns, anchor = _pair(results, x, y)
     across, up = (Ruler(results, column, RESOLUTION) for column in columns)
     grids = np.meshgrid(across.grid, up.grid)
     positions = results.around(anchor, dict(zip(columns, map(np.ravel, grids), strict=True)))
     gauge = Gauge(results.values, results.sign)
-    values = model.values(model.levels(positions)).clip(*gauge.view(np.empty(0)))
-    if space.rules:
-        values[[not space.obeys(space.decode(row)) for row in positions.tolist()]] = np.nan
+    values = model.values(model.levels(positions))
+    values = values.clip(*gauge.view(values))
+    values[~results.allowed(positions)] = np.nan
     heights = np.ma.masked_invalid(values.reshape(grids[0].shape))
 
-    ax = canvas.panel(ax, (7.2, 5.2))
+    ax = canvas.panel(ax, (7.5, 4.8))
     across.lay(ax, "x")
     up.lay(ax, "y")
     norm = LogNorm() if is_wide(heights.compressed()) else Normalize()
@@ -51,9 +53,11 @@ def surface(
     mesh.set_rasterized(True)
     if min(heights.shape) >= 10 and across.axis.ordered and up.axis.ordered and np.ptp(heights):
         levels = norm.inverse(np.linspace(0, 1, 12)[1:-1])
-        style = {"colors": "white", "linewidths": 0.5, "alpha": 0.5, "linestyles": "solid"}
+        style: Any = {"colors": "white", "linewidths": 0.5, "alpha": 0.5, "linestyles": "solid"}
         ax.contour(across.places, up.places, heights, np.unique(levels), **style)
-    bar = ax.figure.colorbar(mesh, ax=ax, label=f"{label(results.name)}, by the model")
+    bar = ax.figure.colorbar(
+        mesh, ax=ax, format="{x:g}", label=f"{label(results.name)}, by the model"
+    )
     bar.outline.set_visible(False)
     ax.grid(False)
 
