@@ -18,6 +18,7 @@ from bayesopt_kit.errors import (
     StudyMismatch,
     UnknownTrial,
 )
+from bayesopt_kit.files import export_csv, import_csv
 from bayesopt_kit.loading import load
 from bayesopt_kit.optimizer import Optimizer
 from bayesopt_kit.optimizers.bayes import BayesOpt
@@ -65,6 +66,8 @@ __all__ = [
     "Trial",
     "UnknownTrial",
     "cumulative_regret",
+    "export_csv",
+    "import_csv",
     "integrations",
     "load",
     "maximize",

@@ -98,10 +98,10 @@ def _print_verdicts(title: str, cases: list[tuple[Any, bool]]) -> None:
 
 
 def more_trials() -> None:
-    names = [f"bbob-{f}-{(5, 2)[f % 2]}-1" for f in range(1, 25)] + list(problems.GRIDS)
+    names = [f"bbob-{f}-{(5, 2)[f % 2]}-3" for f in range(1, 25)] + list(problems.GRIDS)
     for kind in KINDS:
         cases, inside = [], []
-        for seed, name in enumerate(names):
+        for seed, name in enumerate(names, 50):
             problem = problems.load(name)
             cases += (found := _foretold(kind(problem.space, seed=seed), problem.loss))
             if problem.solution is not None and np.abs(problem.solution).max() < 5:
@@ -133,7 +133,7 @@ def bounds() -> None:
             study = bk.minimize(problem.loss, space, 50, kind, seed=function)
             summary = study.summary()
             named = {(bound.name, bound.side) for bound in summary.bounds}
-            counts["x0 ends near its cut"] += summary.params["x0"] > cut.high - 0.2
+            counts["x0 ends near its cut"] += bool(summary.params["x0"] > cut.high - 0.2)
             counts["x0 named"] += ("x0", "upper") in named
             counts["idle near a bound"] += sum(abs(summary.params[n] - 0.5) > 0.45 for n in idle)
             counts["idle named"] += sum(name in idle for name, _ in named)

@@ -51,10 +51,10 @@ def test_a_lucky_draw_is_not_the_advice():
         (list(range(40, 20, -1)), "likely"),
         ([9, 8, 7, 6, 5, 4, 1, 1.001, 1.002, *[3] * 11], "unlikely"),
         ([9, 8, 7, 6, 5, 4, *[3] * 11, 1, 1.001, 1.002], "unclear"),
-        ([9, 8, 7, 6, 5, 4, 1, *[3] * 13], "unclear"),
+        ([9, 8, 7, 6, 5, 4, 1, *[3] * 13], "likely"),
         ([2] * 20, "unclear"),
     ],
-    ids=["few", "falling", "settled", "settled lately", "paused", "flat"],
+    ids=["few", "falling", "settled", "settled lately", "a lone leader", "flat"],
 )
 def test_more_trials(losses, verdict, direction):
     values = losses if direction == "minimize" else [-loss for loss in losses]

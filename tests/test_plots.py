@@ -83,6 +83,12 @@ def test_ten_orders_of_magnitude(direction):
     assert ax.get_yscale() == plots.progress(study).axes[0].get_yscale() == "log"
 
 
+def test_a_result_near_zero_does_not_make_a_scale_logarithmic():
+    study = study_of(LINE, 30, lambda p: p["x"])
+    study.add({"x": 1e-9}, 1e-9)
+    assert plots.progress(study).axes[0].get_yscale() == "linear"
+
+
 def test_a_penalty_does_not_flatten_progress():
     study = study_of(LINE, 30, lambda p: sys.float_info.max if p["x"] > 0.8 else p["x"] - 1)
     ax = plots.progress(study).axes[0]

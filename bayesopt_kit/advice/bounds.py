@@ -16,8 +16,8 @@ from bayesopt_kit.text import printable, shown
 MIN_RESULTS = 10
 AT, NEAR = 0.01, 0.15  # As shares of the range, on its own scale.
 STEPS = np.array([0.0, 0.03, 0.06, 0.12, 0.25])
-# The gain over those steps must pass both this many of its deviations, and of the levels'.
-SURE, LEAST_GAIN = 2.5, 0.03
+SURE = 2.5  # Deviations of the gain over those steps.
+LEAST_GAIN = 0.03  # Deviations of the results, on the model's scale.
 
 
 class Bound(NamedTuple):
@@ -38,29 +38,35 @@ def in_words(bounds: list[Bound], outcome: str) -> str:
     )
 
 
-def pressed_bounds(outcome: Outcome, row: int, has_failures: bool) -> list[Bound] | None:
-    """At one of the outcome's trials. `None` if it is near a bound, but the model cannot tell."""
-    # A point that stops short of a bound may have been stopped by a limit, or by failures.
-    reach = AT if has_failures or not outcome.feasible.all() else NEAR
+def pressed_bounds(outcome: Outcome, row: int, has_failures: bool) -> tuple[list[Bound], bool]:
+    """Those at one of the outcome's trials, and whether there may be others."""
     near = [
-        (column, axis, end)
+        (column, axis, end, distance)
         for column, axis in enumerate(outcome.space.free)
         if outcome.active[row, column] and _can_widen(axis)
         for end in (0.0, 1.0)
-        if abs(outcome.positions[row, column] - axis.position(axis.value_at(end))) <= reach
+        if (distance := abs(outcome.positions[row, column] - axis.position(axis.value_at(end))))
+        <= NEAR
     ]
-    if not near:
-        return []
+    if not (near and _has_trusted_model(outcome)):
+        return [], bool(near)
+    # A point that stops short of a bound may have been stopped by a limit, or by failures.
+    reach = AT if has_failures or not outcome.feasible.all() else NEAR
+    bounds, doubtful = [], False
+    for column, axis, end, distance in near:
+        gain, deviation = _gain_towards(outcome, row, column, end)
+        if gain > max(LEAST_GAIN, SURE * deviation) and distance <= reach:
+            bounds.append(Bound(axis.name, _side(axis, end), axis.value_at(end)))
+        elif gain > LEAST_GAIN:
+            doubtful = True
+    return bounds, doubtful
+
+
+def _has_trusted_model(outcome: Outcome) -> bool:
     try:
-        if len(outcome.trials) < MIN_RESULTS or not outcome.model.is_trusted:
-            return None
+        return len(outcome.trials) >= MIN_RESULTS and outcome.model.is_trusted
     except (NoResults, InvalidInput):
-        return None
-    return [
-        Bound(axis.name, _side(axis, end), axis.value_at(end))
-        for column, axis, end in near
-        if _improves_towards(outcome, row, column, end)
-    ]
+        return False
 
 
 def _can_widen(axis: Axis) -> bool:
@@ -74,17 +80,17 @@ def _side(axis: Axis, end: float) -> Literal["lower", "upper"]:
     return "lower" if axis.value_at(end) < axis.value_at(1 - end) else "upper"
 
 
-def _improves_towards(outcome: Outcome, row: int, column: int, end: float) -> bool:
+def _gain_towards(outcome: Outcome, row: int, column: int, end: float) -> tuple[float, float]:
+    """Over the last steps to a bound, with its deviation; 0 if they peak short of it."""
     axis = outcome.space.free[column]
     inwards = STEPS
     if axis.size < np.inf:  # They must reach the next value, however wide the last one's cell is.
         neighbour = axis.position(axis.nth(int(axis.size) - 2 if end else 1))
         inwards = np.sort(np.append(STEPS, abs(end - neighbour)))
     positions = outcome.around(row, {column: np.abs(end - inwards)})
-    if not outcome.allowed(positions[:1]).all():
-        return False
     mean, covariance = outcome.model.joint(positions)
     rewards = outcome.sign * mean
-    doubt = np.sqrt(max(covariance[0, 0] + covariance[-1, -1] - 2 * covariance[0, -1], 0))
-    gain = rewards[0] - rewards[-1]
-    return bool(rewards[0] >= rewards.max() - 1e-9 and gain > max(SURE * doubt, LEAST_GAIN))
+    if rewards[0] < rewards.max() - 1e-9 or not outcome.allowed(positions[:1]).all():
+        return 0.0, 0.0
+    variance = covariance[0, 0] + covariance[-1, -1] - 2 * covariance[0, -1]
+    return rewards[0] - rewards[-1], max(variance, 0) ** 0.5

@@ -54,10 +54,10 @@ def outlook(analysis: Analysis, noise: float = 0.0) -> Outlook:
         )
     margin = np.maximum(margins(rewards), noise)
     in_last_half = has_gained(rewards, count // 2, margin)
-    in_last_quarter = has_gained(rewards, count * 3 // 4, margin)
     if rewards.shape[1] > 1:
-        return _of_front(in_last_half, in_last_quarter)
+        return _of_front(in_last_half, has_gained(rewards, count * 3 // 4, margin))
 
+    # How close the leaders are foretells more than how lately the best one came.
     third, _, best = np.sort(rewards[:, 0])[-3:]
     gain = shown(float(margin[0]), 2)
     if best - third <= margin[0]:
@@ -75,14 +75,11 @@ def outlook(analysis: Analysis, noise: float = 0.0) -> Outlook:
             "More trials may help: as many random ones again have an even chance of beating the "
             "best. BayesOpt would make more of these results.",
         )
-    why = f"the three best results still differ by {shown(float(best - third), 2)}"
-    if in_last_quarter:
-        why += ", and the best is recent"
-    elif count >= 8 * len(analysis.space.free):
-        return Outlook("unclear", f"More trials may help: {why}, though progress has paused.")
-    else:
-        why += ", and the trials are few for so many parameters"
-    return Outlook("likely", f"More trials are likely to help: {why}.")
+    spread = shown(float(best - third), 2)
+    return Outlook(
+        "likely",
+        f"More trials are likely to help: the three best results still differ by {spread}.",
+    )
 
 
 def _of_front(in_last_half: bool, in_last_quarter: bool) -> Outlook:

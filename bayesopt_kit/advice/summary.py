@@ -111,8 +111,8 @@ def _bounds(analysis: Analysis, chosen: Trial) -> tuple[list[Bound], list[str]]:
     for outcome in map(analysis.outcome, objectives[:MAX_OBJECTIVES]):
         ids = [trial.id for trial in outcome.trials]
         row = ids.index(chosen.id) if len(objectives) == 1 else int(outcome.ranking[0])
-        found = pressed_bounds(outcome, row, has_failures=analysis.states["failed"] > 0)
-        doubtful |= found is None
+        found, unsure = pressed_bounds(outcome, row, has_failures=analysis.states["failed"] > 0)
+        doubtful |= unsure
         if found:
             bounds += [bound for bound in found if bound not in bounds]
             said.append(in_words(found, outcome.name))

@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import gpytorch
 import numpy as np
 import torch
+from torch import Tensor
 
 from bayesopt_kit.analysis.scales import CLOSE, Linear, Scale, plausible_scales, way_come
 from bayesopt_kit.analysis.sobol import Shares, variance_shares
@@ -17,7 +17,7 @@ from bayesopt_kit.space.features import Features
 
 # How many results choose the scale, fit the hyperparameters, and are predicted from.
 MAX_COMPARED, MAX_FITTED, MAX_KNOWN = 100, 300, 1_000
-CHUNK = 1_024
+CHUNK = 2**17  # Covariances at a time: they stay in the processor's cache.
 # A model that explains less than this share of the variance is not to be leant on.
 TRUSTED = 0.5
 
@@ -64,15 +64,14 @@ class Model:
     @isolated()
     def levels(self, positions: Array) -> Array:
         """The posterior mean, `(m,)`."""
-        chunks = np.split(positions, range(CHUNK, len(positions), CHUNK))
-        with torch.no_grad(), gpytorch.settings.skip_posterior_variances():
-            return np.concatenate([self._posterior(chunk).mean.numpy() for chunk in chunks])
+        return self._fit.mean(torch.from_numpy(self._features(positions))).numpy()
 
     @isolated()
     def joint(self, positions: Array) -> tuple[Array, Array]:
         """The levels' posterior mean `(m,)` and covariance `(m, m)`."""
         with torch.no_grad():
-            posterior = self._posterior(positions)
+            x = torch.from_numpy(self._features(positions))
+            posterior = self._fit.gp.posterior(x).distribution
             return posterior.mean.numpy(), posterior.covariance_matrix.numpy()
 
     def band(self, positions: Array) -> Band:
@@ -85,9 +84,6 @@ class Model:
         """Of the levels' variance over the whole space, for each parameter that varies."""
         space = self._space
         return variance_shares(lambda cube: self.levels(space.snap(cube)), len(space.free))
-
-    def _posterior(self, positions: Array) -> Any:
-        return self._fit.gp.posterior(torch.from_numpy(self._features(positions))).distribution
 
 
 class _Fit:
@@ -102,22 +98,33 @@ class _Fit:
     def values(self, levels: Array) -> Array:
         return self.scale.values(self._centre + self._spread * levels)
 
+    @torch.no_grad()
     def condition(self, x: Array, values: Array) -> None:
+        """Predict from these results, with the hyperparameters as they are."""
         targets = torch.from_numpy(self._targets(values))
         self.gp.set_train_data(torch.from_numpy(x), targets, strict=False)
+        prior = self._prior()
+        precision = torch.linalg.inv(prior.covariance_matrix)
+        self._weights = precision @ (targets - prior.mean)
+        self._held_out_errors = (self._weights / precision.diagonal()).numpy()
+
+    @torch.no_grad()
+    def mean(self, x: Tensor) -> Tensor:
+        """As the posterior's, without the cost of its covariance."""
+        gp, (known,) = self.gp, self.gp.train_inputs
+        chunks = x.split(CHUNK // len(known))
+        return gp.mean_module(x) + torch.cat(
+            [gp.covar_module.forward(c, known) @ self._weights for c in chunks]
+        )
 
     @torch.no_grad()
     def log_evidence(self) -> float:
         """Of the values themselves, so that scales can be compared."""
         return float(self._prior().log_prob(self.gp.train_targets)) + self._log_slope
 
-    @torch.no_grad()
     def explained(self, rows: Any) -> float:
-        """By the closed form of a GP's leave-one-out residuals."""
-        prior, targets = self._prior(), self.gp.train_targets
-        precision = torch.linalg.inv(prior.covariance_matrix)
-        residuals = (precision @ (targets - prior.mean) / precision.diagonal()).numpy()
-        return max(0.0, float(1 - np.mean(residuals[rows] ** 2) / targets.numpy()[rows].var()))
+        variance = self.gp.train_targets.numpy()[rows].var()
+        return max(0.0, float(1 - np.mean(self._held_out_errors[rows] ** 2) / variance))
 
     def _targets(self, values: Array) -> Array:
         return (self.scale.levels(values) - self._centre) / self._spread

@@ -55,8 +55,10 @@ def way_come(rewards: Array) -> Array:
 
 
 def is_wide(values: Array) -> bool:
-    """Whether they are positive, and span orders of magnitude."""
-    return bool(len(values) and 0 < values.min() < values.max() / WIDE_RATIO)
+    """Whether they are positive and span orders of magnitude, and not by a few near zero."""
+    if not (len(values) and 0 < values.min() < values.max() / WIDE_RATIO):
+        return False
+    return bool(np.quantile(values, 0.25) < values.max() / 10)
 
 
 def plausible_scales(values: Array, sign: float) -> list[Scale]:
