@@ -88,7 +88,7 @@ def _optimize(
     budget = math.inf if n_trials is None else as_integer(n_trials, "n_trials", minimum=0)
     seconds = math.inf if timeout is None else as_finite(timeout, "timeout", minimum=0)
     lease = as_positive(lease, "lease")
-    workers = make_workers(fn, _job_count(n_jobs), executor)
+    workers = make_workers(fn, job_count(n_jobs), executor)
     if n_trials and "budget" in inspect.signature(optimizer).parameters:
         options.setdefault("budget", budget)
 
@@ -103,7 +103,7 @@ def _optimize(
     return claims.study
 
 
-def _job_count(n_jobs: int | None) -> int | None:
+def job_count(n_jobs: int | None) -> int | None:
     if n_jobs == -1:
         import loky
 

@@ -31,7 +31,8 @@ class Loop:
         # The first trials to start. Those to finish first would be the ones that fail fastest.
         self._opening: dict[int, Outcome | None] = {}
 
-    def run(self, show_progress: bool | None) -> None:
+    def run(self, show_progress: bool | None) -> bool:
+        """False if Ctrl-C cut it short."""
         try:
             with (
                 self._claims,
@@ -45,11 +46,12 @@ class Loop:
                     self._salvage()
         except KeyboardInterrupt:
             logger.warning("stopped by Ctrl-C, with %d trials finished", self._claims.finished)
-            return
+            return False
         if self._opening and not self._study._ledger.asked["done"]:
             self._raise_if_all_failed()
         if self._claims.exhausted:
             logger.warning("nothing is left to run: %s", self._claims.exhausted)
+        return True
 
     def _step(self) -> bool:
         """Fill the free workers and record the next outcomes. False once nothing is left."""

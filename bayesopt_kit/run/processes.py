@@ -61,15 +61,22 @@ def local_slots(objective: Objective, width: int) -> Slots:
             f"the objective cannot be sent to another process ({error}); "
             "make what it needs inside it, or use executor=ThreadPoolExecutor()"
         ) from error
-    threads = os.environ.get("OMP_NUM_THREADS", str(max(loky.cpu_count() // width, 1)))
     new_executor = partial(
         loky.ProcessPoolExecutor,
         max_workers=1,
         initializer=_start_worker,
         initargs=(os.getpid(), _receive_objective, (pickled,)),
-        env={name: os.environ.get(name, threads) for name in THREAD_LIMITS},
+        env=thread_limits(width),
     )
     return Slots(_call_received_objective, new_executor)
+
+
+def thread_limits(width: int) -> dict[str, str]:
+    """The environment that shares the cores among `width` processes, unless the user's does."""
+    import loky
+
+    threads = os.environ.get("OMP_NUM_THREADS", str(max(loky.cpu_count() // width, 1)))
+    return {name: os.environ.get(name, threads) for name in THREAD_LIMITS}
 
 
 def clone_slots(objective: Objective, broken: Any) -> Slots | None:

@@ -14,8 +14,7 @@ from bayesopt_kit.run.processes import Slots, clone_slots, local_slots
 class Workers(ABC):
     """Runs up to `width` trials at once. A trial is `running` until its outcome is recorded."""
 
-    def __init__(self, objective: Objective, width: int) -> None:
-        self.objective = objective
+    def __init__(self, width: int) -> None:
         self.width = width
         self.running: dict[int, Any] = {}
 
@@ -38,6 +37,10 @@ class Workers(ABC):
 
 
 class ThisThread(Workers):
+    def __init__(self, objective: Objective) -> None:
+        super().__init__(1)
+        self.objective = objective
+
     def start(self, job: Job) -> None:
         self.running[job.id] = job
         self._outcomes: dict[int, Outcome] = {}
@@ -55,7 +58,8 @@ class Pool(Workers):
     running: dict[int, Future[Outcome]]
 
     def __init__(self, objective: Objective, width: int, executor: Executor | None) -> None:
-        super().__init__(objective, width)
+        super().__init__(width)
+        self.objective = objective
         self._executor = executor
         self._slots: Slots | None = local_slots(objective, width) if executor is None else None
         self._shared: set[int] = set()
@@ -106,7 +110,7 @@ class Pool(Workers):
 
 def make_workers(objective: Objective, n_jobs: int | None, executor: Executor | None) -> Workers:
     if executor is None:
-        return ThisThread(objective, 1) if n_jobs in (None, 1) else Pool(objective, n_jobs, None)
+        return ThisThread(objective) if n_jobs in (None, 1) else Pool(objective, n_jobs, None)
     if not isinstance(executor, Executor):
         raise InvalidInput(
             "executor must be a concurrent.futures.Executor, such as a Dask client's "

@@ -1,0 +1,5 @@
+import sys
+
+from bayesopt_kit.cli import main
+
+sys.exit(main())

@@ -1,0 +1,93 @@
+"""A study as a few lines of text, or as plain data."""
+
+import heapq
+from collections import Counter
+from typing import Any
+
+from bayesopt_kit.earlier import STATES
+from bayesopt_kit.optimizer import Optimizer
+from bayesopt_kit.text import printable, shown, shown_point
+from bayesopt_kit.trial import Trial
+
+SHOWN = 5
+LONGEST_NOTE = 100
+
+
+def as_data(trial: Trial) -> dict[str, Any]:
+    fields = ("id", "state", "params", "value", "outcomes", "std", "reason", "origin")
+    return {field: getattr(trial, field) for field in (*fields, "feasible", "outside")}
+
+
+def overview_data(study: Optimizer, every_trial: bool) -> dict[str, Any]:
+    trials = study.trials
+    counts = Counter(trial.state for trial in trials)
+    several = len(study._goal.signs) > 1
+    leaders = [as_data(trial) for trial in _leaders(study, trials, 1)]
+    data = {
+        "optimizer": study.policy,
+        "direction": study.direction,
+        "constraints": study.constraints,
+        "parameters": study.space.describe(),
+        "counts": {state: counts[state] for state in STATES},
+        "best": leaders[0] if leaders and not several else None,
+        "pareto_front": leaders if several else None,
+        "pending": [as_data(trial) for trial in trials if trial.state == "pending"],
+    }
+    return data | ({"trials": list(map(as_data, trials))} if every_trial else {})
+
+
+def overview(study: Optimizer, every_trial: bool = False) -> str:
+    trials, goal = study.trials, study._goal
+    counts = Counter(trial.state for trial in trials)
+    aims = [f"{'max' if sign > 0 else 'min'}imize {name}" for name, sign in goal.signs.items()]
+    for name, (low, high) in goal.limits.items():
+        aims += [
+            f"{name} {way} {at:g}" for way, at in [(">=", low), ("<=", high)] if at is not None
+        ]
+    states = ", ".join(f"{counts[state]:,} {state}" for state in STATES if counts[state])
+    lines = [f"{study.policy}: {', '.join(map(printable, aims))}", f"Trials: {states or 'none'}"]
+    leaders = _leaders(study, trials, SHOWN)
+    if counts["done"] and not leaders:
+        lines.append("No result is both inside the space and within the limits.")
+    sections = {"Pareto front" if len(goal.signs) > 1 else "Best": leaders}
+    if every_trial:
+        sections["All"] = trials
+    else:
+        for state in ("pending", "failed"):
+            title = state.capitalize() + (f", the last {SHOWN}" if counts[state] > SHOWN else "")
+            sections[title] = [trial for trial in trials if trial.state == state][-SHOWN:]
+    for title, listed in sections.items():
+        if listed:
+            lines += ["", title, *_table(study, listed, with_state=title == "All")]
+    return "\n".join(lines)
+
+
+def _leaders(study: Optimizer, trials: list[Trial], count: int) -> list[Trial]:
+    if len(study._goal.signs) > 1:
+        return study.pareto_front
+    eligible = [trial for trial in trials if trial.is_eligible]
+    return heapq.nlargest(count, eligible, key=study._ledger.reward)
+
+
+def _table(study: Optimizer, trials: list[Trial], with_state: bool) -> list[str]:
+    """Columns that no trial fills are left out."""
+    columns: list[tuple[str, list[str]]] = [("id", [str(trial.id) for trial in trials])]
+    if with_state:
+        columns.append(("state", [trial.state for trial in trials]))
+    for names, rows in [
+        (study._goal.signs | study._goal.limits, [trial.outcomes for trial in trials]),
+        (study.space, [shown_point(study.space, trial._params) for trial in trials]),
+    ]:
+        columns += [(n, [shown(row[n]) if n in row else "" for row in rows]) for n in names]
+    columns.append(("note", [printable(_note(trial), LONGEST_NOTE) for trial in trials]))
+    filled = [[printable(name), *cells] for name, cells in columns if any(cells)]
+    widths = [max(map(len, column)) for column in filled]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*filled, strict=True)]
+
+
+def _note(trial: Trial) -> str:
+    if trial.reason:  # Of a traceback, the last line says what happened.
+        return trial.reason.strip().rpartition("\n")[2]
+    if trial.outside:
+        return "outside the space"
+    return "" if trial.feasible else "breaks a limit"
