@@ -269,7 +269,7 @@ def test_an_error_score_does_not_attract_the_search():
 def test_failures_raise_if_asked_to_or_if_nothing_else_is_left():
     with pytest.raises(RuntimeError, match="too high"):
         search(hook=fails_above(-1), error_score="raise")
-    with pytest.raises(ValueError, match=r"(?s)All the 10 fits failed.*too high"):
+    with pytest.raises(ValueError, match=r"(?s)All the 10 fits failed.*10 failed with.*too high"):
         search(hook=fails_above(-1))
     with pytest.raises(ValueError, match="Invalid parameter 'typo'"):
         search({"typo": [1, 2]})

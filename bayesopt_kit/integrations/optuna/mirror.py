@@ -19,7 +19,7 @@ from bayesopt_kit.trial import Trial
 
 # The system attribute that shows other workers a trial's point, in Optuna's internal numbers.
 PROPOSAL = "bayesopt_kit:proposal"
-ATTEMPTS = 3
+ATTEMPTS = 20
 
 
 class Follower(BayesOpt):
@@ -74,6 +74,7 @@ class Mirror:
     def propose(self, study: optuna.Study, trial: FrozenTrial, names: Collection[str]) -> Params:
         """Values for those of `names` that the trial should need; none if no point is left."""
         point: Params = {}
+        numbers: dict[str, float] = {}
         self._update(study, names)
         for _ in range(ATTEMPTS):
             self._withdraw(trial.number)
@@ -81,9 +82,13 @@ class Mirror:
                 asked = self._placed[trial.number] = self._optimizer.ask_as(trial.number)
             except SpaceExhausted:
                 break
-            point, ranges = asked.params, self.layout.ranges
+            point, ranges, before = asked.params, self.layout.ranges, numbers
             numbers = {n: ranges[n].distribution.to_internal_repr(v) for n, v in point.items()}
+            if numbers == before:  # Under noise, a repeat may be meant.
+                break
             study._storage.set_trial_system_attr(trial._trial_id, PROPOSAL, numbers)
+            if len(self._unfinished) == 1:  # A lone worker is spared a query.
+                break
             # Of two processes that propose one point at once, at least one now sees the other.
             self.read(all_trials(study))
             taken = self._update(study, names)

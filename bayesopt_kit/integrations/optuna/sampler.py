@@ -43,6 +43,7 @@ class Sampler(optuna.samplers.BaseSampler):
         self._constraints_func = constraints_func
         self._study_name: str | None = None
         self._mirror = Mirror(self._options)
+        self._read_for: FrozenTrial | None = None
         self._lock = threading.Lock()
 
     def infer_relative_search_space(
@@ -50,7 +51,7 @@ class Sampler(optuna.samplers.BaseSampler):
     ) -> dict[str, BaseDistribution]:
         fixed = trial.system_attrs.get("fixed_params", {})
         with self._lock:
-            ranges = self._read(study).layout.ranges
+            ranges = self._read(study, trial).layout.ranges
             return {
                 n: r.distribution for n, r in ranges.items() if r.axis.size > 1 and n not in fixed
             }
@@ -59,7 +60,7 @@ class Sampler(optuna.samplers.BaseSampler):
         self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> Params:
         with self._lock:
-            mirror = self._read(study)
+            mirror = self._read(study, trial)
             names = search_space.keys() & mirror.layout.ranges.keys()
             point = mirror.propose(study, trial, names) if names else {}
         if not point:  # Every point is taken, but Optuna needs one all the same.
@@ -97,11 +98,14 @@ class Sampler(optuna.samplers.BaseSampler):
         if self._constraints_func is not None:
             _process_constraints_after_trial(self._constraints_func, study, trial, state)
 
-    def _read(self, study: optuna.Study) -> Mirror:
+    def _read(self, study: optuna.Study, trial: FrozenTrial) -> Mirror:
+        if trial is self._read_for:  # Optuna asks for the space, and at once for a point in it.
+            return self._mirror
         trials = all_trials(study)
         if study.study_name != self._study_name or not self._mirror.follows(trials):
             self._study_name, self._mirror = study.study_name, Mirror(self._options)
         self._mirror.read(trials)
+        self._read_for = trial
         return self._mirror
 
     def __getstate__(self) -> dict[str, Any]:

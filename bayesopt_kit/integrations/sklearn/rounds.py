@@ -18,7 +18,9 @@ from bayesopt_kit.space import Params
 
 Fit = dict[str, Any]  # What scikit-learn records of one candidate on one fold.
 
-ALL_FAILED = re.compile(r"\nAll the \d+ fits failed\..*?about the failures:\n(.*)", re.S)
+# Of a round in which every fit failed, scikit-learn leaves only its error's text.
+ALL_FAILED = re.compile(r"\nAll the \d+ fits failed\.")
+CAUSE = re.compile(r"(\d+) fits failed with the following error:\n(.*?)(?=\n-{80}|\Z)", re.S)
 
 
 class FixedFolds:
@@ -58,18 +60,20 @@ class Rounds:
             self.results = self._evaluate(candidates, self._splitter, callback_ctx=context)
             fits = self.results["fits"][-count:]
         except ValueError as error:
-            if self._error_score == "raise" or not (failed := ALL_FAILED.match(str(error))):
+            if self._error_score == "raise" or not ALL_FAILED.match(str(error)):
                 raise
-            self._failures[failed[1]] += count
+            self._failures.update({cause: int(n) for n, cause in CAUSE.findall(str(error))})
             seconds = (time.perf_counter() - start) / count
-            fits = [{"fit_error": failed[1], "fit_time": seconds, "score_time": 0.0}] * count
+            fits = [{"fit_error": str(error), "fit_time": seconds, "score_time": 0.0}] * count
         self.candidates += candidates
         self._fits += fits
         return [fits[first : first + self._folds] for first in range(0, count, self._folds)]
 
     def finish(self) -> list[Fit]:
         """Every fit, with `error_score` for those of the rounds that failed outright."""
-        details = "Below are more details about the failures:\n" + "\n".join(self._failures)
+        details = "\n".join(
+            f"{count} failed with:\n{cause}" for cause, count in self._failures.items()
+        )
         if not self.results:
             raise ValueError(
                 f"All the {len(self._fits)} fits failed. To debug them, set error_score='raise'.\n"
