@@ -13,7 +13,7 @@ from benchmarks import problems
 from benchmarks.tuners import TUNERS
 
 CACHE = Path(__file__).parent / ".cache"
-DISTRIBUTIONS = {"optuna": "optuna", "ax": "ax-platform"}
+DISTRIBUTIONS = {"optuna": "optuna", "ax": "ax-platform", "sklearn": "scikit-learn"}
 Run = tuple[str, int]
 
 
