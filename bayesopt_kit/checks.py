@@ -12,6 +12,8 @@ from bayesopt_kit.errors import InvalidInput
 
 def as_number(value: Any, what: str) -> int | float:
     """A plain number from a Python, NumPy or torch scalar. Text is refused."""
+    if type(value) is float:  # The checks below would be a third of a large import.
+        return value
     try:
         scalar = value.item() if hasattr(value, "item") else value
         if isinstance(scalar, numbers.Real | Decimal):

@@ -4,7 +4,8 @@ import gc
 import math
 import sys
 from argparse import Namespace
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from bayesopt_kit.cli import display
 from bayesopt_kit.cli.results import ResultReader, told
@@ -19,6 +20,7 @@ from bayesopt_kit.files.numbers import Numbers
 from bayesopt_kit.files.reading import parser_of, read_trials
 from bayesopt_kit.loading import load
 from bayesopt_kit.optimizer import Optimizer, batch_size
+from bayesopt_kit.optimizers.random import RandomSearch
 from bayesopt_kit.run.api import job_count
 from bayesopt_kit.run.claims import logger
 
@@ -77,7 +79,7 @@ def tell(arguments: Namespace) -> None:
     without_result = arguments.retract or arguments.fail is not None
     if without_result == bool(arguments.result) or (without_result and arguments.std is not None):
         raise InvalidInput("give one of: a result, --fail or --retract")
-    study = _load(arguments)
+    study = _load_trials(arguments)
     trial = study._find(arguments.id)
     if arguments.retract:
         study.retract(trial)
@@ -90,7 +92,7 @@ def tell(arguments: Namespace) -> None:
 
 
 def show(arguments: Namespace) -> None:
-    study = _load(arguments)
+    study = _load(arguments) if arguments.advice else _load_trials(arguments)
     advice = str(study.summary()) if arguments.advice else None
     if arguments.json:
         data = display.overview_data(study, arguments.all)
@@ -105,14 +107,14 @@ def show(arguments: Namespace) -> None:
 def import_(arguments: Namespace) -> None:
     target, path = Target(arguments), arguments.file
     columns = {name: heading or None for name, heading in arguments.column}
-    contents = read_trials(
-        target.draft, path, columns, arguments.decimal, arguments.delimiter, arguments.encoding
-    )
-    say(record(target.open(), path, contents, arguments.again))
+    form = (arguments.decimal, arguments.delimiter, arguments.encoding)
+    with _without_collector():
+        contents = read_trials(target.draft, path, columns, *form)
+        say(record(target.open(), path, contents, arguments.again))
 
 
 def export(arguments: Namespace) -> None:
-    study = _load(arguments)
+    study = _load_trials(arguments)
     if arguments.file == "-":
         text = to_csv(study, arguments.delimiter, arguments.decimal)
         sys.stdout.buffer.write(text.encode())
@@ -148,11 +150,23 @@ def update(arguments: Namespace) -> None:
     say(f"Parameters changed: {', '.join(changed) or 'none'}\nTrials outside the space: {outside}")
 
 
-def _load(arguments: Namespace) -> Optimizer:
-    """The collector would spend a third of a large study's loading on objects that all stay."""
+def _load(arguments: Namespace, optimizer: type[Optimizer] | None = None) -> Optimizer:
+    with _without_collector():
+        return load(arguments.study, arguments.name, optimizer=optimizer)
+
+
+def _load_trials(arguments: Namespace) -> Optimizer:
+    """For a command that proposes nothing, and so need not have SOO retrace its search."""
+    study = _load(arguments, RandomSearch)
+    return _load(arguments) if display.policy(study) == "LinTS" else study
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """It would spend a third of the time on a large study's objects, which all stay."""
     gc.disable()
     try:
-        return load(arguments.study, arguments.name)
+        yield
     finally:
         gc.freeze()
         gc.enable()

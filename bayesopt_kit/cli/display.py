@@ -13,6 +13,12 @@ SHOWN = 5
 LONGEST_NOTE = 100
 
 
+def policy(study: Optimizer) -> str:
+    """The optimizer that ran a stored study, whichever has opened it."""
+    assert study._configured is not None
+    return study._configured["optimizer"]
+
+
 def as_data(trial: Trial) -> dict[str, Any]:
     fields = ("id", "state", "params", "value", "outcomes", "std", "reason", "origin")
     return {field: getattr(trial, field) for field in (*fields, "feasible", "outside")}
@@ -24,7 +30,7 @@ def overview_data(study: Optimizer, every_trial: bool) -> dict[str, Any]:
     several = len(study._goal.signs) > 1
     leaders = [as_data(trial) for trial in _leaders(study, trials, 1)]
     data = {
-        "optimizer": study.policy,
+        "optimizer": policy(study),
         "direction": study.direction,
         "constraints": study.constraints,
         "parameters": study.space.describe(),
@@ -45,7 +51,7 @@ def overview(study: Optimizer, every_trial: bool = False) -> str:
             f"{name} {way} {at:g}" for way, at in [(">=", low), ("<=", high)] if at is not None
         ]
     states = ", ".join(f"{counts[state]:,} {state}" for state in STATES if counts[state])
-    lines = [f"{study.policy}: {', '.join(map(printable, aims))}", f"Trials: {states or 'none'}"]
+    lines = [f"{policy(study)}: {', '.join(map(printable, aims))}", f"Trials: {states or 'none'}"]
     leaders = _leaders(study, trials, SHOWN)
     if counts["done"] and not leaders:
         lines.append("No result is both inside the space and within the limits.")
