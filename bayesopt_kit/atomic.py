@@ -20,7 +20,10 @@ def replacing(path: str | os.PathLike[str], encoding: str = "utf-8") -> Iterator
 
     Line ends are written as given. A link is followed, and a study's file is refused.
     """
-    target = Path(os.path.realpath(os.path.expanduser(path)))
+    path = os.path.expanduser(path)
+    target = Path(os.path.realpath(path))
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InvalidInput(f"cannot write {path}: it is not a plain file")
     _check(target)
     draft = target.with_name(f".bayesopt-{secrets.token_hex(6)}.tmp")
     try:
@@ -42,8 +45,8 @@ def replacing(path: str | os.PathLike[str], encoding: str = "utf-8") -> Iterator
 def _check(target: Path) -> None:
     if not target.parent.is_dir():
         raise InvalidInput(f"cannot write {target}: its folder does not exist")
-    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-        raise InvalidInput(f"cannot write {target}: it is read-only, or not a plain file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InvalidInput(f"cannot write {target}: it is read-only")
     stem, _, suffix = str(target).rpartition("-")
     if _is_database(target) or (suffix in SQLITE_COMPANIONS and _is_database(Path(stem))):
         raise InvalidInput(f"{target} is a study or another database, and is not overwritten")

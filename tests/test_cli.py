@@ -168,6 +168,7 @@ def test_a_mistake_in_a_space_file_is_named(text, message):
         ("tell s.db 0 1 --retract", 1, "give one of"),
         ("tell s.db 0 1 --correct", 1, "leave out --correct"),
         ("export s.db s.db", 1, "not overwritten"),
+        ("export s.db .", 1, "not a plain file"),
         ("export s.db no/such.csv", 1, "folder does not exist"),
         ("export s.db --delimiter ab", 1, "one mark"),
         ("ask s.db -n 0", 2, "at least 1"),

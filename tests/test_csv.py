@@ -32,6 +32,7 @@ GERMAN = (
 FORMS = {
     "clean": CLEAN,
     "Excel": "\ufeff" + CLEAN.replace("\n", "\r\n").replace("true", "TRUE") + ",,,,,\r\n",
+    "trailing commas": CLEAN.replace("5\n", "5,\n").replace("00\n", "00,\n"),
     "old Mac": CLEAN.replace("\n", "\r"),
     "German": GERMAN,
     "declared": "sep=;\n" + GERMAN,
@@ -96,6 +97,7 @@ def test_another_encoding_must_be_named(file, encoding):
         (CLEAN + "1,2,Ar,no,,85%", "row 4, column 'value': .*without the %"),
         (CLEAN + "1_0,2,Ar,no,,1", "row 4, column 'flow rate': '1_0' is not a number"),
         (CLEAN + '"1,23,4",2,Ar,no,,1', "row 4, column 'flow rate'"),
+        (HEADER[:-1] + ",note\n1,2,Ar,no,,1,\n1,3,Ar,no,,1,5,", "row 3 has 8 cells"),
         (CLEAN + "1,2,Ar,no,,1,5", "row 4 has 7 cells and the header 6"),
         (HEADER[:-1] + ',note\n1,2,Ar,no,,1,"big\n1,3,Ar,no,,1,"small\n', "row 2 opens a quote"),
         ("run," + HEADER + "a,1,2,Ar,no,,1\nMean,1,2,Ar,no,,1", "row 3, column 'run': 'Mean'"),

@@ -2,6 +2,7 @@
 
 import heapq
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from bayesopt_kit.earlier import STATES
@@ -80,10 +81,11 @@ def _table(study: Optimizer, trials: list[Trial], with_state: bool) -> list[str]
     columns: list[tuple[str, list[str]]] = [("id", [str(trial.id) for trial in trials])]
     if with_state:
         columns.append(("state", [trial.state for trial in trials]))
-    for names, rows in [
+    groups: list[tuple[Iterable[str], list[dict[str, Any]]]] = [
         (study._goal.signs | study._goal.limits, [trial.outcomes for trial in trials]),
         (study.space, [shown_point(study.space, trial._params) for trial in trials]),
-    ]:
+    ]
+    for names, rows in groups:
         columns += [(n, [shown(row[n]) if n in row else "" for row in rows]) for n in names]
     columns.append(("note", [printable(_note(trial), LONGEST_NOTE) for trial in trials]))
     filled = [[printable(name), *cells] for name, cells in columns if any(cells)]

@@ -20,6 +20,7 @@ MAX_COLUMNS = 20_000
 MAX_HEADER_ROW = 100
 DELIMITERS = (",", ";", "\t", "|")
 DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\s*$', re.I)
+SPLIT_NUMBER = re.compile(r"(^|,)-?\d+,\d+,")
 OTHER_ENCODINGS = (
     "save it as CSV UTF-8, or give its encoding: cp1252 for Excel's plain CSV in Western "
     "languages, utf-16 for its Unicode Text"
@@ -53,6 +54,7 @@ def read_sheet(
         body = list(islice(_body(rows, header), MAX_ROWS + 1))
     if len(body) > MAX_ROWS:
         raise InvalidInput(f"it has more than {MAX_ROWS:,} rows; split it")
+    _check_widths(body, len(header), delimiter)
     return Sheet(delimiter, header_row, header, body)
 
 
@@ -126,9 +128,17 @@ def _body(rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
             continue
         if cells[0].startswith("# ") and (len(cells) < width or not any(cells[1:])):
             continue  # A comment. A full row may well start with a label such as "# 12".
-        if any(cells[width:]):
+        yield number, cells
+
+
+def _check_widths(body: list[Row], width: int, delimiter: str) -> None:
+    """An unquoted 0,5 shifts the cells after it, even if all it pushes out is an empty one."""
+    may_be_split = delimiter == "," and any(len(cells) == width for _, cells in body)
+    for number, cells in body:
+        if any(cells[width:]) or (
+            len(cells) > width and may_be_split and SPLIT_NUMBER.search(",".join(cells))
+        ):
             raise InvalidInput(
                 f"row {number} has {len(cells)} cells and the header {width}; "
                 "a cell that holds the delimiter, such as a decimal comma, needs quotes"
             )
-        yield number, cells
