@@ -8,8 +8,8 @@ from gpytorch.mlls import ExactMarginalLogLikelihood
 from scipy import optimize, stats
 
 import bayesopt_kit as bk
-from bayesopt_kit.models.linear_features import KernelFeatures
-from bayesopt_kit.models.linear_gp import PRIOR_WIDTH, LinearGP, Variances, fit_variances
+from bayesopt_kit.models.linear.features import KernelFeatures
+from bayesopt_kit.models.linear.gp import PRIOR_WIDTH, LinearGP, Variances, fit_variances
 from bayesopt_kit.optimizers.lints.probabilities import chances_of_highest
 
 NOISE, PRIOR = 0.7, 1.9  # Deviations.

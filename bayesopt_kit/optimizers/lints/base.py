@@ -33,7 +33,7 @@ class StoredBandit(Optimizer):
     def __init__(
         self, arms: Any, settings: Settings, device: "str | torch.device | None", **study: Any
     ) -> None:
-        from bayesopt_kit.models.linear_backend import NUMPY, TorchBackend  # It loads torch.
+        from bayesopt_kit.models.linear.backend import NUMPY, TorchBackend  # It loads torch.
 
         self._settings = settings
         self._backend = NUMPY if device is None else TorchBackend(device)

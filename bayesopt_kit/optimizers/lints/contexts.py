@@ -9,7 +9,7 @@ import torch
 from scipy.linalg.blas import dasum
 
 from bayesopt_kit.errors import InvalidInput
-from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
+from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
 from bayesopt_kit.optimizers.lints.limits import LARGEST, check_width
 from bayesopt_kit.space.axes import Array
 

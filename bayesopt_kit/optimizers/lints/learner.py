@@ -6,10 +6,9 @@ from typing import Any, cast
 import numpy as np
 
 from bayesopt_kit.ledger import Ledger
-from bayesopt_kit.models.linear import LinearModel
-from bayesopt_kit.models.linear_evidence import Round as Played
-from bayesopt_kit.models.linear_features import LANDMARKS
-from bayesopt_kit.models.linear_fit import Deviations
+from bayesopt_kit.models.linear.evidence import Played
+from bayesopt_kit.models.linear.fit import Deviations
+from bayesopt_kit.models.linear.model import LinearModel, weight_count
 from bayesopt_kit.optimizers.lints.arms import Arms, Indices
 from bayesopt_kit.optimizers.lints.contexts import Layout
 from bayesopt_kit.optimizers.lints.limits import check_size
@@ -50,7 +49,7 @@ class Learner:
         return 1 if self.settings.shared else len(self.arms.values) + more_arms
 
     def size(self, width: int) -> int:
-        return width + 1 + LANDMARKS * bool(self.settings.features and width)
+        return weight_count(width, self.settings.features == "rbf")
 
     def model_for(self, layout: Layout) -> LinearModel:
         """The model, or before the first context an empty stand-in."""

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from bayesopt_kit.models.linear import LinearModel
-from bayesopt_kit.models.linear_evidence import Evidence
-from bayesopt_kit.models.linear_features import KernelFeatures, Scaling
-from bayesopt_kit.models.linear_fit import Deviations, Fit
-from bayesopt_kit.models.linear_moments import Moments
-from bayesopt_kit.models.linear_weights import Weights
+from bayesopt_kit.models.linear.evidence import Evidence
+from bayesopt_kit.models.linear.features import KernelFeatures, Scaling
+from bayesopt_kit.models.linear.fit import Deviations, Fit
+from bayesopt_kit.models.linear.model import LinearModel
+from bayesopt_kit.models.linear.moments import Moments
+from bayesopt_kit.models.linear.weights import Weights
 
 # Stored data can name only these.
 CLASSES: dict[str, type] = {

@@ -7,10 +7,10 @@ import numpy as np
 
 from bayesopt_kit.errors import InvalidInput
 from bayesopt_kit.ledger import ADDED
-from bayesopt_kit.models.linear import SETTLING_ROUNDS, LinearModel
-from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
-from bayesopt_kit.models.linear_evidence import add_grouped
-from bayesopt_kit.models.linear_moments import Moments
+from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
+from bayesopt_kit.models.linear.evidence import add_grouped
+from bayesopt_kit.models.linear.model import SETTLING_ROUNDS, LinearModel
+from bayesopt_kit.models.linear.moments import Moments
 from bayesopt_kit.optimizers.lints.arms import Indices
 from bayesopt_kit.optimizers.lints.contexts import Layout, as_floats, read_contexts
 from bayesopt_kit.optimizers.lints.learner import Learner

@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.linalg.blas import daxpy, dnrm2
 
-from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
-from bayesopt_kit.models.linear_fit import Fit
-from bayesopt_kit.models.linear_weights import predict_many
+from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
+from bayesopt_kit.models.linear.fit import Fit
+from bayesopt_kit.models.linear.weights import predict_many
 from bayesopt_kit.optimizers.lints.arms import Indices
 from bayesopt_kit.optimizers.lints.probabilities import chances_of_highest
 from bayesopt_kit.space.axes import Array

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
-from bayesopt_kit.models.linear_moments import Indices, Moments
+from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
+from bayesopt_kit.models.linear.moments import Indices, Moments
 from bayesopt_kit.space.axes import Array
 
-Round = tuple[int, Array, float]  # A group, a context and a reward.
+Played = tuple[int, Array, float]  # A group, a context and a reward.
 Lift = Callable[[Rows, Backend], Rows]  # From contexts to unscaled features.
 
 WAITING_ROWS = 2048
@@ -50,7 +50,7 @@ class Evidence:
     def waiting_contexts(self) -> Array:
         return self.rows[: self.waiting, :-2]
 
-    def append(self, played: Round) -> None:
+    def append(self, played: Played) -> None:
         row = self.rows[self.waiting]
         row[-2], row[:-2], row[-1] = played
         self.waiting += 1

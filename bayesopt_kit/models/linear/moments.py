@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas
 
-from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
+from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
 from bayesopt_kit.space.axes import Array
 
 Indices = NDArray[np.intp]

@@ -8,15 +8,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
-from bayesopt_kit.models.linear_evidence import WAITING_ROWS, Evidence, Round
-from bayesopt_kit.models.linear_features import LANDMARKS, KernelFeatures
-from bayesopt_kit.models.linear_fit import Deviations, Fit
-from bayesopt_kit.models.linear_moments import Indices, Moments
+from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
+from bayesopt_kit.models.linear.evidence import WAITING_ROWS, Evidence, Played
+from bayesopt_kit.models.linear.features import LANDMARKS, KernelFeatures
+from bayesopt_kit.models.linear.fit import Deviations, Fit
+from bayesopt_kit.models.linear.moments import Indices, Moments
 from bayesopt_kit.space.axes import Array
 
 # Kernel features follow the contexts for this many rounds, which are kept whole meanwhile.
 SETTLING_ROUNDS = 512
+
+
+def weight_count(width: int, rbf: bool) -> int:
+    """`p`: the context's, the kernel features' if there is a context, and the intercept."""
+    return width + (LANDMARKS if rbf and width else 0) + 1
 
 
 @dataclass
@@ -48,7 +53,7 @@ class LinearModel:
 
     @property
     def size(self) -> int:
-        return self.width + self.rbf * LANDMARKS + 1
+        return weight_count(self.width, self.rbf)
 
     @property
     def counts(self) -> Array:
@@ -78,7 +83,7 @@ class LinearModel:
             block = block[:, :-1]
         return block[-1], block[:-1].T @ block[:-1]
 
-    def observe(self, played: Round, revisable: bool, features: Array | None = None) -> None:
+    def observe(self, played: Played, revisable: bool, features: Array | None = None) -> None:
         """Learn of a round. Its `features` under the present fit may be given, to save time."""
         fit = self.fitted or self.fit
         group, context, reward = played
@@ -87,7 +92,7 @@ class LinearModel:
             self.fitted = None
         self._keep(self.revisable if revisable else self.lasting, played)
 
-    def extend(self, rounds: list[Round]) -> None:
+    def extend(self, rounds: list[Played]) -> None:
         """Learn of rounds that will not be taken back."""
         if len(rounds) < self.rounds:
             for played in rounds:
@@ -103,7 +108,7 @@ class LinearModel:
         self.rounds += int(moments.counts.sum())
         self.fitted = None
 
-    def revise(self, old: Round | None, new: Round | None, everything: Iterable[Round]) -> None:
+    def revise(self, old: Played | None, new: Played | None, everything: Iterable[Played]) -> None:
         """Swap a revisable round. `everything` is those that then remain, read only if need be."""
         self.fitted = None
         if old is not None and not self._take_back(old):
@@ -132,7 +137,7 @@ class LinearModel:
             part.insert_zeros(places)
         self.width = width
 
-    def _keep(self, evidence: Evidence, played: Round) -> None:
+    def _keep(self, evidence: Evidence, played: Played) -> None:
         if evidence.waiting == WAITING_ROWS:
             evidence.compress(self.lift)
         evidence.append(played)
@@ -140,7 +145,7 @@ class LinearModel:
         if self.rounds == SETTLING_ROUNDS and self.settling:
             self.kernel, self.fitted = self._kernel_so_far(), None
 
-    def _take_back(self, played: Round) -> bool:
+    def _take_back(self, played: Played) -> bool:
         if self.settling:
             return False
         group, context, reward = played

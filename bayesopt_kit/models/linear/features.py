@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
-from bayesopt_kit.models.linear_moments import Moments
+from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
+from bayesopt_kit.models.linear.moments import Moments
 from bayesopt_kit.space.axes import Array
 
 LANDMARKS = 256

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
+from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
 from bayesopt_kit.space.axes import Array
 
 

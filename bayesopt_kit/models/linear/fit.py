@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.linalg.blas import ddot
 
-from bayesopt_kit.models.linear_backend import NUMPY, Backend, Rows
-from bayesopt_kit.models.linear_features import KernelFeatures, Scaling
-from bayesopt_kit.models.linear_gp import Variances, fit_variances
-from bayesopt_kit.models.linear_moments import Indices, Moments
-from bayesopt_kit.models.linear_weights import Weights
+from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
+from bayesopt_kit.models.linear.features import KernelFeatures, Scaling
+from bayesopt_kit.models.linear.gp import Variances, fit_variances
+from bayesopt_kit.models.linear.moments import Indices, Moments
+from bayesopt_kit.models.linear.weights import Weights
 from bayesopt_kit.space.axes import Array
 
 ROUNDS_TO_FIT = 16  # With fewer, the variances stay at their first guesses.
