@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, get_args
 from bayesopt_kit.checks import as_number, check_option
 from bayesopt_kit.errors import InvalidInput
 from bayesopt_kit.goal import Goal
+from bayesopt_kit.space import Space
 from bayesopt_kit.stopping import MAX_REPORTS
 from bayesopt_kit.storage import Event
 from bayesopt_kit.trial import State
@@ -39,12 +40,25 @@ class EarlierTrial(NamedTuple):
             return cls(*given)
         raise InvalidInput(f"expected an EarlierTrial or (params, value): {reprlib.repr(given)}")
 
-    def checked_curve(self) -> list[tuple[float, Any]]:
+    def events(self, trial_id: int, space: Space, goal: Goal) -> list[Event]:
+        """What a study records of it, checked."""
+        point = space.coerce(self.params)
+        outside = not space.admits(point)
+        events = [{"kind": "add", "id": trial_id, "params": point, "outside": outside}]
+        if self.curve:
+            reports = [goal.report(trial_id, *pair) for pair in self._checked_curve()]
+            if points := [pair for report in reports for pair in report.get("points", ())]:
+                events.append({"kind": "report", "id": trial_id, "points": points})
+            if self.state == "stopped" and reports[-1]["kind"] == "fail":
+                return [*events, reports[-1]]
+        return events + self._ending(trial_id, goal)
+
+    def _checked_curve(self) -> list[tuple[float, Any]]:
         if not (isinstance(self.curve, Mapping) and len(self.curve) <= MAX_REPORTS):
             raise InvalidInput(f"a curve is a dict of at most {MAX_REPORTS:,} values by step")
         return sorted(self.curve.items(), key=lambda pair: as_number(pair[0], "a step"))
 
-    def ending(self, trial_id: int, goal: Goal) -> list[Event]:
+    def _ending(self, trial_id: int, goal: Goal) -> list[Event]:
         """The event that takes a pending trial to this one's state, if it needs any."""
         if self.state == "done":
             return [goal.result(trial_id, self.value, self.std)]

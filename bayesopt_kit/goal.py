@@ -59,17 +59,13 @@ class Goal:
         if outcomes is not None:
             for name in (*self.signs, *self.limits):
                 if not math.isfinite(outcomes[name]):
-                    return {
-                        "kind": "fail",
-                        "id": trial_id,
-                        "reason": f"{name} was {outcomes[name]}",
-                    }
+                    return _failure(trial_id, name, outcomes[name])
             value = outcomes[self.first]
         elif not isinstance(value, float):
             value = as_number(value, f"the result of trial {trial_id}")
         value = float(value)
         if not math.isfinite(value):
-            return {"kind": "fail", "id": trial_id, "reason": f"the result was {value}"}
+            return _failure(trial_id, "the result", value)
         event = {"kind": "tell", "id": trial_id, "value": value}
         if std is not None:
             if len(self.signs) > 1:
@@ -78,6 +74,16 @@ class Goal:
         if outcomes is not None:
             event["outcomes"] = outcomes
         return event
+
+    def report(self, trial_id: int, step: float, value: Any) -> Event:
+        """The event that records an intermediate value."""
+        if len(self.signs) > 1:
+            raise InvalidInput("early stopping needs a single objective")
+        as_finite(step, "a step", minimum=0)
+        number = self.progress(value, f"the intermediate value of trial {trial_id}")
+        if not math.isfinite(number):
+            return _failure(trial_id, f"the value at step {step}", number)
+        return {"kind": "report", "id": trial_id, "points": [(as_number(step, "a step"), number)]}
 
     def progress(self, value: Any, what: str) -> float:
         """The objective in an intermediate result, which need not hold the other outcomes."""
@@ -119,6 +125,10 @@ def undominated(rewards: Array) -> list[int]:
         front.append(int(order[0]))
         order = order[1:][(rest > top).any(1) | (rest == top).all(1)]
     return front
+
+
+def _failure(trial_id: int, what: str, number: float) -> Event:
+    return {"kind": "fail", "id": trial_id, "reason": f"{what} was {number}"}
 
 
 def _bounds(name: str, pair: Any) -> tuple[float | None, float | None]:

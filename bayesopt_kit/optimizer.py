@@ -1,12 +1,11 @@
 """The ask/tell protocol that every optimizer shares."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bayesopt_kit import stopping
-from bayesopt_kit.checks import as_finite, as_integer, as_number, as_positive
+from bayesopt_kit.checks import as_integer, as_number, as_positive
 from bayesopt_kit.earlier import EarlierTrial
 from bayesopt_kit.errors import (
     ConflictingResult,
@@ -83,6 +82,7 @@ class Optimizer(Overview):
             self._conclude(known, self._goal.result(known.id, value, std))
 
     def fail(self, trial: Trial | int, reason: object = "failed") -> None:
+        """Record that a trial gave no result, and why."""
         with self._writing():
             known = self._find(trial)
             self._conclude(known, {"kind": "fail", "id": known.id, "reason": str(reason)})
@@ -98,7 +98,8 @@ class Optimizer(Overview):
                 return True
             if known.state == "done":
                 raise ConflictingResult(f"trial {known.id} is done, and takes no more reports")
-            report = self._report(known.id, step, value)
+            self._require("early stopping")
+            report = self._goal.report(known.id, step, value)
             if known._curve and len(known._curve.steps) >= stopping.MAX_REPORTS:
                 raise InvalidInput(f"a trial takes at most {stopping.MAX_REPORTS:,} reports")
             self._record(report)
@@ -148,8 +149,6 @@ class Optimizer(Overview):
 
         Each is an `EarlierTrial`, or just `(params, value)`.
         """
-        if self.policy == "LinTS":
-            raise InvalidInput("a bandit's rounds have contexts: give them to add or learn")
         listed = list(trials)
         with ctrl_c_deferred(), self._writing():
             self._check_rules_restored()
@@ -207,32 +206,8 @@ class Optimizer(Overview):
         return self._ledger.trials[trial_id]
 
     def _events_of(self, earlier: EarlierTrial, trial_id: int) -> list[Event]:
-        point = self.space.coerce(earlier.params)
-        outside = not self.space.admits(point)
-        events = [{"kind": "add", "id": trial_id, "params": point, "outside": outside}]
-        if earlier.state == "stopped":
-            self._require("early stopping")
-        if earlier.curve:
-            reports = [self._report(trial_id, *pair) for pair in earlier.checked_curve()]
-            if points := [pair for report in reports for pair in report.get("points", ())]:
-                events.append({"kind": "report", "id": trial_id, "points": points})
-            if earlier.state == "stopped" and reports[-1]["kind"] == "fail":
-                return [*events, reports[-1]]
-        return events + earlier.ending(trial_id, self._goal)
-
-    def _report(self, trial_id: int, step: float, value: Any) -> Event:
-        self._require("early stopping")
-        if len(self._goal.signs) > 1:
-            raise InvalidInput("early stopping needs a single objective")
-        as_finite(step, "a step", minimum=0)
-        number = self._goal.progress(value, f"the intermediate value of trial {trial_id}")
-        if not math.isfinite(number):
-            return {
-                "kind": "fail",
-                "id": trial_id,
-                "reason": f"the value at step {step} was {number}",
-            }
-        return {"kind": "report", "id": trial_id, "points": [(as_number(step, "a step"), number)]}
+        self._require("early stopping", earlier.state == "stopped" or earlier.curve)
+        return earlier.events(trial_id, self.space, self._goal)
 
     def _reclaim(self) -> None:
         if self._ledger.leases:

@@ -1,7 +1,7 @@
 """Random search, the baseline."""
 
 from bayesopt_kit.optimizer import Optimizer
-from bayesopt_kit.optimizers.unvisited import is_available, random_new_point
+from bayesopt_kit.optimizers.unvisited import default_point, random_new_point
 from bayesopt_kit.storage import Event
 from bayesopt_kit.study import ABILITIES
 
@@ -14,8 +14,6 @@ class RandomSearch(Optimizer):
 
     def _propose(self) -> Event:
         rng = self._rng()
-        if self._ledger.proposals == 0 and self.space.defaults:
-            params = self.space.first_point(rng)
-            if is_available(self._ledger, params):
-                return {"params": params, "origin": "default"}
+        if params := default_point(self._ledger, rng):
+            return {"params": params, "origin": "default"}
         return {"params": random_new_point(self._ledger, rng), "origin": "random"}

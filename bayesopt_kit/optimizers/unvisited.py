@@ -18,6 +18,14 @@ def is_available(ledger: Ledger, params: Params) -> bool:
     return ledger.space.key(params) not in ledger.visited and ledger.space.obeys(params)
 
 
+def default_point(ledger: Ledger, rng: np.random.Generator) -> Params | None:
+    """The defaults, if there are any, this is the first proposal, and they may be tried."""
+    if ledger.proposals or not ledger.space.defaults:
+        return None
+    params = ledger.space.first_point(rng)
+    return params if is_available(ledger, params) else None
+
+
 def check_not_exhausted(ledger: Ledger) -> None:
     """A quick check. With conditions or rules, only a search can tell."""
     if ledger.space.size < math.inf and len(ledger.visited) >= ledger.space.size:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesopt_kit.errors import BayesOptKitWarning, InvalidInput
-from bayesopt_kit.space import conditions
+from bayesopt_kit.space import comparison, conditions
 from bayesopt_kit.space.axes import Array, Axis, ListAxis, RangeAxis
 from bayesopt_kit.space.parameters import UNSET, Choice, Float, Int, Ordinal
 
@@ -164,9 +164,10 @@ class Space(Mapping[str, Any]):
         """The defaults that were declared."""
         return {axis.name: axis.default for axis in self.axes if axis.default is not UNSET}
 
-    def first_point(self, rng: np.random.Generator) -> Params:
-        """The defaults; without one, the centre of a range or any value of a choice."""
-        return self.decode([0.5 if a.ordered else rng.random() for a in self.free], self.defaults)
+    def first_point(self, rng: np.random.Generator | None = None) -> Params:
+        """The defaults; without one, the centre. Given `rng`, a choice takes any value instead."""
+        positions = [0.5 if axis.ordered or rng is None else rng.random() for axis in self.free]
+        return self.decode(positions, self.defaults)
 
     def coerce(self, params: Mapping[str, Any]) -> Params:
         """A user's point in the declared types and order.
@@ -244,7 +245,7 @@ class Space(Mapping[str, Any]):
 
     @classmethod
     def from_description(
-        cls, described: Mapping[str, Mapping[str, Any]], rules: Iterable[Rule] | Rule = ()
+        cls, described: comparison.Described, rules: Iterable[Rule] | Rule = ()
     ) -> "Space":
         declared = {}
         for name, fields in described.items():
@@ -257,20 +258,7 @@ class Space(Mapping[str, Any]):
 
     def differences(self, other: "Space") -> list[tuple[str, str, str]]:
         """Each parameter that differs, as it is here and there. Defaults and order do not count."""
-        ours, theirs = self._outline(), other._outline()
-        pairs = [(n, ours.get(n, "absent"), theirs.get(n, "absent")) for n in ours | theirs]
-        return [pair for pair in pairs if pair[1] != pair[2]]
-
-    def _outline(self) -> dict[str, str]:
-        outline = {}
-        for name, fields in self.describe().items():
-            fields.pop("default", None)
-            if (kind := fields.pop("type")) == "Choice":
-                fields["values"] = sorted(fields["values"], key=repr)
-            if "when" in fields:
-                fields["when"] = {k: sorted(v, key=repr) for k, v in sorted(fields["when"].items())}
-            outline[name] = f"{kind}({', '.join(f'{k}={v!r}' for k, v in fields.items())})"
-        return outline
+        return comparison.differences(self.describe(), other.describe())
 
 
 def _axis(name: object, declared: object) -> Axis:

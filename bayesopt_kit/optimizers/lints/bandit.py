@@ -67,6 +67,7 @@ class LinTS(StoredBandit):
 
     @property
     def arms(self) -> list[Any]:
+        """The arms on offer, in the order that rows per arm follow."""
         with self._reading():
             return self._policy.arms.values.copy()
 
@@ -125,6 +126,10 @@ class LinTS(StoredBandit):
             trial = self._ledger.trials[trial_id]
             self._record(outcome)
             return trial
+
+    def add_all(self, trials: Iterable[Any]) -> list[Trial]:
+        """Refused: see `add` and `learn`."""
+        raise InvalidInput("a bandit's rounds have contexts: give them to add or learn")
 
     def choose(self, X: Any, available: Available = None) -> list[Any]:
         """An arm for each row of `X`, with no trials made. Give the rewards to `learn`."""

@@ -75,8 +75,7 @@ class SOO(Optimizer):
         self._points = points = Points(self._ledger)
         self._tree = NoisyTree(points, self.budget or 0, textbook) if self.noisy else Tree(points)
         self._refiner = None if self.noisy or textbook else Refiner(points, self.budget)
-        defaults = self.space.defaults
-        self._default = points.at(self._tree.root.params | defaults) if defaults else None
+        self._default = points.at(self.space.first_point()) if self.space.defaults else None
 
     def _observe(self, event: Event, trial: Trial | None) -> None:
         if trial is None or trial.outside:

@@ -43,8 +43,8 @@ class Tree:
         self._births = self._splits = self._shallowest = 0
         self._sweep = range(0)  # The depths that this sweep has yet to visit.
         self._bar = math.inf  # The score of the last leaf that this sweep split.
-        self.root = points.at(points.space.decode([0.5] * len(points.space.free)))
-        self._add_leaf(self.root, 0, math.inf)
+        root = points.at(points.space.decode([0.5] * len(points.space.free)))
+        self._add_leaf(root, 0, math.inf)
 
     def next_point(self) -> Point | None:
         """The point to try next, or `None` when no cell can be split."""
