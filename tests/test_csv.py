@@ -268,3 +268,37 @@ def test_a_file_past_a_limit_is_refused(file, monkeypatch, limit):
     monkeypatch.setattr(sheet, limit, 1)
     with pytest.raises(bk.InvalidInput, match=r"(larger|more) than"):
         bk.import_csv(bk.RandomSearch(SPACE), file(CLEAN))
+
+
+def test_a_run_number_is_not_taken_for_the_result(file):
+    study = bk.RandomSearch(LINE)
+    with pytest.raises(bk.InvalidInput, match="no column 'value' among 'Run', 'x'"):
+        bk.import_csv(study, file("Run,x,\n1,0.5,0.4\n2,0.6,0.2\n"))
+    bk.import_csv(study, file("loss,x\n4,0.5\n2,0.6\n"))
+    assert study.best.value == 2
+
+
+def test_a_trackers_crashed_and_running_rows_are_no_results(file):
+    study = bk.RandomSearch(LINE)
+    text = "x,loss,run_status\n0.1,0,FAILED\n0.2,5,FINISHED\n0.3,1,RUNNING\n"
+    assert "3 (1 failed, 1 pending)" in str(bk.import_csv(study, file(text)))
+    bk.import_csv(study, file(text.replace("1,RUNNING", "7,FINISHED")))
+    assert [trial.value for trial in study.trials] == [None, 5, 7]
+    assert bk.import_csv(study, file("x,value,status\n1,2,checked")).ignored_columns == ["status"]
+    with pytest.raises(bk.InvalidInput, match="means something else, rename it"):
+        bk.import_csv(study, file("x,value,state\n1,2,solid"))
+
+
+@pytest.mark.parametrize("kind", [bk.Ordinal, bk.Choice])
+def test_a_spreadsheet_may_round_to_three_digits(file, kind):
+    study = bk.RandomSearch({"lr": bk.Float(1e-6, 1), "c": kind([1 / 3, 2 / 3])})
+    study.add_all([EarlierTrial({"lr": 1.23456e-5, "c": 2 / 3}, state="pending")])
+    bk.import_csv(study, file("id,lr,c,value\n0,1.23E-05,0.666666667,4"))
+    assert [(t.params, t.value) for t in study.trials] == [({"lr": 1.23456e-5, "c": 2 / 3}, 4)]
+
+
+def test_a_number_that_is_merely_close_is_another_number(file):
+    study = bk.RandomSearch({"hz": bk.Float(1e6, 1e6 + 1)})
+    study.add_all([EarlierTrial({"hz": 1e6 + 0.6}, state="pending"), ({"hz": 1e6}, 1000001)])
+    imported = bk.import_csv(study, file("id,hz,value\n0,1000000.1,5\n1,1000000,1000005"))
+    assert (len(imported.added), imported.finished, imported.known) == (2, [], 0)

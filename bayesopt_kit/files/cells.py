@@ -9,7 +9,7 @@ from typing import Any
 from unicodedata import normalize
 
 from bayesopt_kit.errors import InvalidInput
-from bayesopt_kit.files.numbers import Numbers
+from bayesopt_kit.files.numbers import Numbers, is_rounding
 from bayesopt_kit.space.axes import ListAxis
 
 BLANKS = frozenset(["", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?"]).union(
@@ -73,7 +73,10 @@ class Listed:
     def _find(self, cell: str) -> Any:
         if self._numeric and self._numbers.text(cell) is not None:
             with suppress(InvalidInput):
-                return self._axis.coerce(self._numbers.exact(cell))
+                number = self._numbers.exact(cell)
+                others = () if self._axis.contains(number) else self._axis.values
+                near = [value for value in others if is_rounding(number, value)]
+                return self._axis.coerce(near[0] if len(near) == 1 else number)
         alike = self._alike.get(_loosely(read_text(cell)), [])
         if len(alike) == 1:
             return alike[0]

@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 from bayesopt_kit.errors import InvalidInput
 from bayesopt_kit.files.cells import read_text
+from bayesopt_kit.files.sheet import Sheet
 from bayesopt_kit.goal import VALUE, Goal
 from bayesopt_kit.space import Space
 
@@ -17,6 +18,7 @@ Role = tuple[str, str]  # One of the three groups below, and a name.
 PARAMS, OUTCOMES, FIELD = "params", "values", "field"
 FIELDS = ("id", "state", "std", "reason", "origin", "curve")
 OTHER_OUTCOME = "outcomes."  # Marks one that the goal does not name.
+FAILURES = ("failed", "fail", "failure", "error", "crashed")
 
 
 def headings(parameters: Iterable[str], goal: Goal) -> dict[Role, str]:
@@ -64,8 +66,8 @@ class Matcher:
         """How many of the study's names a row holds."""
         return len(self._keys.intersection(_loosely(read_text(cell)) for cell in cells if cell))
 
-    def match(self, header: list[str]) -> Columns:
-        free = {index: read_text(cell) for index, cell in enumerate(header) if cell}
+    def match(self, sheet: Sheet) -> Columns:
+        free = {index: read_text(cell) for index, cell in enumerate(sheet.header) if cell}
         found: dict[Role, int] = {}
         given = {role: heading for role, heading in self._given.items() if heading is not None}
         own = {role: heading for role, heading in self._own.items() if role[0] != FIELD}
@@ -81,9 +83,13 @@ class Matcher:
                 if text.startswith(OTHER_OUTCOME)
             }
             _claim(others, free, free, found)
-        if isinstance(self._goal.direction, str) and len(free) == 1 and (OUTCOMES, VALUE) in own:
+        if (FIELD, "state") in fields:
+            statuses = [text for index, text in free.items() if _tells_of_failures(sheet, index)]
+            _claim({(FIELD, "state"): statuses[:1]}, free, free, found)
+        unnamed = isinstance(self._goal.direction, str) and (OUTCOMES, VALUE) in own
+        if unnamed and len(free) == 1 and not (0 in free and _counts_rows(sheet.column(0))):
             _claim({(OUTCOMES, VALUE): list(free.values())}, free, free, found)
-        self._check_complete(found, header)
+        self._check_complete(found, sheet.header)
         params, outcomes, read = (
             {name: index for (kind, name), index in found.items() if kind == group}
             for group in (PARAMS, OUTCOMES, FIELD)
@@ -124,6 +130,18 @@ def _claim(
             )
         found[role] = matches[0]
         del free[matches[0]]
+
+
+def _tells_of_failures(sheet: Sheet, index: int) -> bool:
+    """A status may be about anything. But were this one ignored, a crash's 0 could be the best."""
+    is_status = sheet.header[index].lower().endswith("status")
+    return is_status and any(cell.lower() in FAILURES for cell in sheet.column(index))
+
+
+def _counts_rows(cells: list[str]) -> bool:
+    return len(cells) > 1 and any(
+        all(cell == str(number) for number, cell in enumerate(cells, first)) for first in (0, 1)
+    )
 
 
 def _keys(role: Role) -> list[str]:

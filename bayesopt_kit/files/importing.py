@@ -1,6 +1,7 @@
 """Earlier results from a CSV file."""
 
 import warnings
+from collections import Counter
 from dataclasses import dataclass
 
 from bayesopt_kit.earlier import EarlierTrial
@@ -10,6 +11,7 @@ from bayesopt_kit.files.merging import Merger, Plan
 from bayesopt_kit.files.reading import Contents, read_trials
 from bayesopt_kit.files.sheet import File
 from bayesopt_kit.optimizer import Optimizer
+from bayesopt_kit.text import counted
 from bayesopt_kit.trial import Trial
 
 
@@ -32,10 +34,8 @@ class Imported:
     ignored_columns: list[str]
 
     def __repr__(self) -> str:
-        counts = {
-            "failed": sum(trial.state == "failed" for trial in self.added),
-            "outside the space": sum(trial.outside for trial in self.added),
-        }
+        counts = Counter[str](trial.state for trial in self.added if trial.state != "done")
+        counts["outside the space"] = sum(trial.outside for trial in self.added)
         of_which = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         lines = {
             "Trials added": f"{len(self.added):,}" + (f" ({of_which})" if of_which else ""),
@@ -83,7 +83,7 @@ def record(study: Optimizer, path: File, contents: Contents, again: bool) -> Imp
     if blank:
         rows = ", ".join(map(str, blank[:10])) + (", ..." if len(blank) > 10 else "")
         warnings.warn(
-            f"{path}: left out {len(blank):,} row(s) with nothing in column "
+            f"{path}: left out {counted(len(blank), 'row')} with nothing in column "
             f"{contents.result_columns[0]!r}: row {rows}. Write 'failed' for a trial that failed",
             BayesOptKitWarning,
             stacklevel=3,

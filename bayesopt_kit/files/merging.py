@@ -8,6 +8,7 @@ from typing import Any
 
 from bayesopt_kit.earlier import EarlierTrial
 from bayesopt_kit.errors import ConflictingResult
+from bayesopt_kit.files.numbers import is_rounding
 from bayesopt_kit.files.reading import Entry
 from bayesopt_kit.goal import VALUE
 from bayesopt_kit.optimizer import OPEN, Optimizer
@@ -15,7 +16,6 @@ from bayesopt_kit.trial import Trial
 
 Ending = tuple[str, tuple[float, ...]]  # A state, and the outcomes that the goal names.
 
-ROUNDING = 1e-5  # A spreadsheet saves what it shows, which may be just six digits.
 UNFINISHED: Ending = ("pending", ())
 
 
@@ -63,7 +63,7 @@ class Merger:
             return False
         state, outcomes = self._ending_of(entry)
         if any(
-            state == had and all(map(_close, outcomes, values))
+            state == had and all(map(is_rounding, outcomes, values))
             for had, values in self._endings(trial)
         ):
             self._plan.known += 1
@@ -89,7 +89,7 @@ class Merger:
         if trial is None:
             return None
         point = trial._params
-        same = all(n in point and _close(v, point[n]) for n, v in entry.trial.params.items())
+        same = all(n in point and is_rounding(v, point[n]) for n, v in entry.trial.params.items())
         return trial if same else None
 
     def _endings(self, trial: Trial) -> Iterator[Ending]:
@@ -107,9 +107,3 @@ class Merger:
         named = value if isinstance(value, Mapping) else {VALUE: value}
         outcomes = tuple([named[name] for name in self._needed])
         return (state, outcomes) if all(map(math.isfinite, outcomes)) else ("failed", ())
-
-
-def _close(first: Any, second: Any) -> bool:
-    if type(first) is type(second) is float:
-        return math.isclose(first, second, rel_tol=ROUNDING)
-    return first is second or repr(first) == repr(second)

@@ -1,5 +1,6 @@
 """Numbers as people write them: with a decimal point or comma, and with or without groups."""
 
+import math
 import re
 import reprlib
 
@@ -87,6 +88,16 @@ class Numbers:
         elif self.text(cell.removesuffix("%").strip()):
             problem += "; write it without the % sign, in the study's own units"
         raise InvalidInput(problem)
+
+
+def is_rounding(saved: object, exact: object) -> bool:
+    """A spreadsheet saves a float as it shows it, which may be just 1.23E-05."""
+    if not (isinstance(saved, float) and isinstance(exact, float)):
+        return saved is exact or repr(saved) == repr(exact)
+    return math.isclose(saved, exact, rel_tol=1e-14) or (
+        math.isclose(saved, exact, rel_tol=0.01)
+        and any(saved == float(f"{exact:.{digits}g}") for digits in range(3, 16))
+    )
 
 
 def infer(columns: dict[int, set[str]], delimiter: str) -> dict[int, Numbers]:

@@ -11,7 +11,7 @@ from bayesopt_kit.checks import as_finite, check_option
 from bayesopt_kit.earlier import STATES, EarlierTrial
 from bayesopt_kit.errors import InvalidInput
 from bayesopt_kit.files.cells import Listed, is_blank, read_text
-from bayesopt_kit.files.columns import Columns, Matcher, Renamed
+from bayesopt_kit.files.columns import FAILURES, Columns, Matcher, Renamed
 from bayesopt_kit.files.numbers import MARKS, Numbers, infer
 from bayesopt_kit.files.sheet import File, Sheet, read_sheet
 from bayesopt_kit.goal import VALUE
@@ -23,7 +23,7 @@ from bayesopt_kit.trial import State
 STATE_WORDS: dict[str, State] = {
     **{state: state for state in STATES},
     **dict.fromkeys(["complete", "completed", "finished", "ok", "success"], "done"),
-    **dict.fromkeys(["fail", "failure", "error", "crashed"], "failed"),
+    **dict.fromkeys(FAILURES, "failed"),
     **dict.fromkeys(["running", "waiting"], "pending"),
     "pruned": "stopped",
 }
@@ -62,7 +62,7 @@ def read_trials(
     try:
         sheet = read_sheet(path, encoding, delimiter, matcher.score)
         try:
-            found = matcher.match(sheet.header)
+            found = matcher.match(sheet)
         except InvalidInput as error:
             raise InvalidInput(f"row {sheet.header_row}: {error}") from None
         return _Reader(study, sheet, found, decimal).contents()
@@ -111,8 +111,9 @@ class _Reader:
             problem = f"{reprlib.repr(stated)} is not one of {', '.join(STATES)}"
             raise self._refusal(self._columns.fields["state"], problem)
         state = STATE_WORDS.get(stated)
-        if state in (None, *OPEN) and not all(map(is_blank, told)):  # It has been filled in.
-            return "failed" if "failed" in map(STATE_WORDS.get, told) else "done"
+        # It has been filled in, unless by a tracker that shows a run's latest value.
+        if state in (None, *OPEN) and stated != "running" and not all(map(is_blank, told)):
+            return "failed" if any(cell in FAILURES for cell in told) else "done"
         if state == "stopped":
             self._read(self._columns.fields["state"], self._check_stoppable)
         return state
@@ -166,11 +167,10 @@ class _Reader:
         self._check_stoppable(cell)
         if len(self._study._goal.signs) > 1:
             raise InvalidInput("a study with several objectives takes no curve")
-        numbers, curve = Numbers(), {}
-        for pair in cell.strip("{}").split():
-            step, _, value = pair.partition(":")
-            as_finite(numbers.exact(step), "a step", minimum=0)
-            curve[numbers.exact(step)] = numbers.real(value)
+        numbers, pairs = Numbers(), (pair.partition(":") for pair in cell.strip("{}").split())
+        curve = {numbers.exact(step): numbers.real(value) for step, _, value in pairs}
+        for step in curve:
+            as_finite(step, "a step", minimum=0)
         return curve
 
     def _check_stoppable(self, cell: str) -> None:
@@ -184,7 +184,7 @@ class _Reader:
             for index, cell in enumerate(cells):
                 is_label = index not in self._columns.params.values() and self._row in last
                 if is_label and cell.lower().rstrip(":") in SUMMARIES:
-                    column = [other[index].lower() for _, other in rows if index < len(other)]
+                    column = list(map(str.lower, self._sheet.column(index)))
                     if len(rows) > 1 and not SUMMARIES.intersection(column[:-3] or column[:1]):
                         problem = f"{cell!r} looks like a summary of the others; delete the row"
                         raise self._refusal(index, problem)
@@ -204,6 +204,8 @@ class _Reader:
 
     def _refusal(self, index: int | None, problem: object) -> InvalidInput:
         column = "" if index is None else f", column {self._sheet.header[index] or index + 1!r}"
+        if index in self._columns.fields.values():
+            problem = f"{problem}; if the column means something else, rename it"
         return InvalidInput(f"row {self._row}{column}: {problem}")
 
 
@@ -214,7 +216,7 @@ def _column_numbers(
     indices += [columns.fields["std"]] if "std" in columns.fields else []
     if decimal is not None:
         return dict.fromkeys(indices, Numbers(decimal, grouped=True))
-    cells = {i: {row[i] for _, row in sheet.rows if i < len(row)} for i in indices}
+    cells = {index: set(sheet.column(index)) for index in indices}
     for axis in study.space.axes:  # A label such as "1.5" says nothing of the numbers.
         if isinstance(axis, ListAxis) and axis.name in columns.params:
             cells[columns.params[axis.name]] -= {v for v in axis.values if isinstance(v, str)}

@@ -34,6 +34,9 @@ class Sheet:
     header: list[str]
     rows: list[Row]
 
+    def column(self, index: int) -> list[str]:
+        return [cells[index] if index < len(cells) else "" for _, cells in self.rows]
+
 
 def read_sheet(
     path: File, encoding: str, delimiter: str | None, score: Callable[[list[str]], int]
