@@ -1,5 +1,6 @@
 """`bayesopt-kit run`, on small shell programs."""
 
+import argparse
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from children import states, wait_until
 from commands import SPACE, cli, folder  # noqa: F401
 
 import bayesopt_kit as bk
-from bayesopt_kit.cli import child
+from bayesopt_kit.cli import child, main
 from bayesopt_kit.cli.results import ResultReader
 from bayesopt_kit.cli.template import Template
 from bayesopt_kit.goal import Goal
@@ -68,6 +69,13 @@ def test_arguments_are_filled_in(words, expected):
     space = {"on": bk.Choice([True, False]), "m": bk.Float(0, 1, when={"on": [True]})}
     template = Template(["echo", *words.split()], bk.Space(space | {"shape": bk.Choice([(1, 2)])}))
     assert template.fill(7, {"on": False, "shape": (1, 2)})[1:] == expected.split(" ")
+
+
+def test_a_small_negative_number_does_not_pass_for_an_option():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--x", type=float)
+    words = Template(["echo", "--x", "{x}"], bk.Space({"x": bk.Float(-1, 1)})).fill(0, {"x": -3e-9})
+    assert parser.parse_args(words[1:]).x == -3e-9
 
 
 @pytest.mark.parametrize(
@@ -154,6 +162,12 @@ def test_a_broken_command_spends_no_budget(program):
     cli(f"{RUN} --trials 6", 1, program)
     assert "6 done" in cli(f"{RUN} --trials 6", program=["echo", "{x}"]).out
     assert 0.25 in [trial.value for trial in bk.load("s.db").trials]
+
+
+def test_failures_stay_once_the_command_has_worked():
+    script = "case $2 in 0) until [ -e 6 ]; do sleep 0.01; done;; [56]) touch $2; echo 1;; esac"
+    main([*RUN.split(), "--trials=7", "--jobs=2", "--", *shell(script)])
+    assert states(bk.load("s.db"))[:6] == ["failed"] * 5 + ["done"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

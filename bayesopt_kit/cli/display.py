@@ -1,10 +1,10 @@
 """A study as a few lines of text, or as plain data."""
 
-import heapq
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from bayesopt_kit.advice.summary import leaders
+from bayesopt_kit.analysis import Analysis
 from bayesopt_kit.earlier import STATES
 from bayesopt_kit.optimizer import Optimizer
 from bayesopt_kit.text import printable, shown, shown_point
@@ -26,26 +26,25 @@ def as_data(trial: Trial) -> dict[str, Any]:
 
 
 def overview_data(study: Optimizer, every_trial: bool) -> dict[str, Any]:
-    trials = study.trials
-    counts = Counter(trial.state for trial in trials)
-    several = len(study._goal.signs) > 1
-    leaders = [as_data(trial) for trial in _leaders(study, trials, 1)]
+    analysis = Analysis(study)
+    trials, several = analysis.trials, len(analysis.goal.signs) > 1
+    best = list(map(as_data, leaders(analysis, len(trials) if several else 1)))
     data = {
         "optimizer": policy(study),
         "direction": study.direction,
         "constraints": study.constraints,
         "parameters": study.space.describe(),
-        "counts": {state: counts[state] for state in STATES},
-        "best": leaders[0] if leaders and not several else None,
-        "pareto_front": leaders if several else None,
+        "counts": {state: analysis.states[state] for state in STATES},
+        "best": best[0] if best and not several else None,
+        "pareto_front": best if several else None,
         "pending": [as_data(trial) for trial in trials if trial.state == "pending"],
     }
     return data | ({"trials": list(map(as_data, trials))} if every_trial else {})
 
 
 def overview(study: Optimizer, every_trial: bool = False) -> str:
-    trials, goal = study.trials, study._goal
-    counts = Counter(trial.state for trial in trials)
+    analysis = Analysis(study)
+    trials, goal, counts = analysis.trials, analysis.goal, analysis.states
     aims = [f"{'max' if sign > 0 else 'min'}imize {name}" for name, sign in goal.signs.items()]
     for name, (low, high) in goal.limits.items():
         aims += [
@@ -53,10 +52,10 @@ def overview(study: Optimizer, every_trial: bool = False) -> str:
         ]
     states = ", ".join(f"{counts[state]:,} {state}" for state in STATES if counts[state])
     lines = [f"{policy(study)}: {', '.join(map(printable, aims))}", f"Trials: {states or 'none'}"]
-    leaders = _leaders(study, trials, SHOWN)
-    if counts["done"] and not leaders:
+    if analysis.done and not analysis.eligible:
         lines.append("No result is both inside the space and within the limits.")
-    sections = {"Pareto front" if len(goal.signs) > 1 else "Best": leaders}
+    title, count = ("Pareto front", len(trials)) if len(goal.signs) > 1 else ("Best", SHOWN)
+    sections = {title: leaders(analysis, count)}
     if every_trial:
         sections["All"] = trials
     else:
@@ -67,13 +66,6 @@ def overview(study: Optimizer, every_trial: bool = False) -> str:
         if listed:
             lines += ["", title, *_table(study, listed, with_state=title == "All")]
     return "\n".join(lines)
-
-
-def _leaders(study: Optimizer, trials: list[Trial], count: int) -> list[Trial]:
-    if len(study._goal.signs) > 1:
-        return study.pareto_front
-    eligible = [trial for trial in trials if trial.is_eligible]
-    return heapq.nlargest(count, eligible, key=study._ledger.reward)
 
 
 def _table(study: Optimizer, trials: list[Trial], with_state: bool) -> list[str]:

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+from decimal import Decimal
 from typing import Any
 
 from bayesopt_kit.errors import InvalidInput
@@ -63,6 +64,8 @@ def _value_start(word: str) -> int:
 
 
 def _word(value: Any) -> str:
+    if isinstance(value, float) and value < 0:  # argparse would take -1e-05 for an option.
+        return f"{Decimal(repr(value)):f}"
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
