@@ -43,6 +43,21 @@ def test_a_lucky_draw_is_not_the_advice():
     assert "Every point" not in words  # Repeats still would.
 
 
+def test_without_a_model_of_noise_a_lucky_draw_is_not_promised():
+    study = bk.RandomSearch(LINE)
+    study.add_all([({"x": 0.5}, value) for value in (0, 4, 5)])
+    assert "3 results average 3." in str(study.summary())
+    assert "Expect" not in str(study.summary())
+
+
+def test_a_plateau_at_the_top_is_put_in_words():
+    assert "unlikely to help" in str(told([5, *[1] * 19]).summary())
+
+
+def test_a_few_usable_results_among_many_are_no_fresh_start():
+    assert "only 2 usable results" in str(told([1, 2, *[math.nan] * 20]).summary())
+
+
 @pytest.mark.parametrize("direction", ["minimize", "maximize"])
 @pytest.mark.parametrize(
     ("losses", "verdict"),
@@ -98,6 +113,18 @@ def test_only_the_bounds_that_matter_are_named(direction, sign):
     summary = study.summary()
     assert summary.bounds == (("lr", "lower", 1e-4), ("depth", "upper", 4), ("width", "upper", 64))
     assert "lr below 0.0001, depth above 4, width above 64" in str(summary)
+
+
+def test_a_natural_end_is_not_to_be_widened():
+    space = {"dropout": bk.Float(0, 0.5), "layers": bk.Int(1, 6), "share": bk.Float(0.5, 1)}
+    study = filled(
+        bk.RandomSearch(space), 20, lambda p: p["dropout"] + p["layers"] / 9 - p["share"]
+    )
+    study.add({"dropout": 0, "layers": 1, "share": 1}, 1 / 9 - 1)
+    summary = study.summary()
+    assert len(summary.bounds) == 3
+    assert "fix dropout=0, layers=1, share=1," in str(summary)
+    assert "widen" not in str(summary)
 
 
 def test_noise_at_a_bound_is_no_reason_to_widen():

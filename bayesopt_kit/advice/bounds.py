@@ -11,7 +11,7 @@ import numpy as np
 from bayesopt_kit.analysis import Outcome
 from bayesopt_kit.errors import InvalidInput, NoResults
 from bayesopt_kit.space.axes import NUMBERS, Axis, ListAxis
-from bayesopt_kit.text import printable, shown
+from bayesopt_kit.text import assignments, printable, shown
 
 MIN_RESULTS = 10
 AT, NEAR = 0.01, 0.15  # As shares of the range, on its own scale.
@@ -29,13 +29,24 @@ class Bound(NamedTuple):
 
 
 def in_words(bounds: list[Bound], outcome: str) -> str:
-    ways = {"lower": "below", "upper": "above"}
-    moves = ", ".join(f"{printable(b.name)} {ways[b.side]} {shown(b.value)}" for b in bounds)
     which = "a bound" if len(bounds) == 1 else f"{len(bounds)} bounds"
-    return (
-        f"The best point presses against {which}, where {printable(outcome)} is still improving. "
-        f"If it makes sense, widen the space to allow {moves}."
-    )
+    words = f"The best point presses against {which}, where {printable(outcome)} still improves."
+    ways = {"lower": "below", "upper": "above"}
+    if moves := [
+        f"{printable(b.name)} {ways[b.side]} {shown(b.value)}" for b in bounds if not _is_natural(b)
+    ]:
+        words += f" If it makes sense, widen the space to allow {', '.join(moves)}."
+    if ends := {bound.name: bound.value for bound in bounds if _is_natural(bound)}:
+        words += f" You could fix {assignments(ends)}, unless values beyond that are possible."
+    return words
+
+
+def _is_natural(bound: Bound) -> bool:
+    """Most ranges that end there must: an amount at 0, a count at 1, a share at 1."""
+    is_count = isinstance(bound.value, int)
+    if bound.side == "lower":
+        return bound.value in ((0, 1) if is_count else (0,))
+    return bound.value in (() if is_count else (1,))
 
 
 def pressed_bounds(outcome: Outcome, row: int, has_failures: bool) -> tuple[list[Bound], bool]:

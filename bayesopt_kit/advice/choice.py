@@ -71,6 +71,13 @@ def _recommended(analysis: Analysis) -> Pick:
     if len(repeats) == 1 and not trial.std and doubt <= slight:
         words += f" Trial {trial.id} gave {assignments(_outcomes(analysis, trial))} there."
         return Pick(words, found.params, trial)
+    values = [repeat.outcomes[analysis.goal.first] for repeat in repeats]
+    if not found.std and len(set(values)) > 1:  # With no model of noise, luck picked the point.
+        words += (
+            f" Trial {trial.id} gave {shown(trial.value)} there, but the point's {len(values):,} "
+            f"results average {shown(sum(values) / len(values))}. BayesOpt allows for such noise."
+        )
+        return Pick(words, found.params, trial)
     words += f" Expect {printable(analysis.goal.first)}={_estimate(found)}."
     if trial is not best:
         words += f" Trial {best.id} gave {shown(best.value)}, but the model trusts it less."

@@ -11,7 +11,7 @@ import numpy as np
 from bayesopt_kit.analysis import Analysis
 from bayesopt_kit.analysis.scales import CLOSE, FIRST, way_come
 from bayesopt_kit.space.axes import Array
-from bayesopt_kit.text import shown
+from bayesopt_kit.text import counted, shown
 
 Verdict = Literal["likely", "unclear", "unlikely"]
 
@@ -34,6 +34,8 @@ def margins(rewards: Array) -> Array:
 def has_gained(rewards: Array, since: int, margin: Array) -> bool:
     """Whether a row from `since` on beats each earlier one by the margin, in some objective."""
     earlier = rewards[:since] + margin
+    if rewards.shape[1] == 1:  # Spares a comparison of every pair.
+        return bool(rewards[since:].max() > earlier.max())
     return any((row > earlier).any(1).all() for row in rewards[since:])
 
 
@@ -45,7 +47,8 @@ def outlook(analysis: Analysis, noise: float = 0.0) -> Outlook:
             "unlikely", "Every point has been tried: more trials would only repeat them."
         )
     if count < FIRST:
-        return Outlook("likely", "More trials are likely to help: the search has barely begun.")
+        few = counted(count, "usable result")
+        return Outlook("likely", f"More trials are likely to help: the study has only {few}.")
     if not np.ptp(rewards, axis=0).any():
         return Outlook(
             "unclear",
@@ -64,11 +67,13 @@ def outlook(analysis: Analysis, noise: float = 0.0) -> Outlook:
         if in_last_half:
             why = f"the three best results are within {gain}, but the study got there only lately"
             return Outlook("unclear", f"More trials may help: {why}.")
-        return Outlook(
-            "unlikely",
-            f"More trials are unlikely to gain over {gain}: the three best results are that "
-            "close, and the last half of the study gained no more.",
+        words = (
+            f"gain over {gain}: the three best results are that close, and the last half of the "
+            "study gained no more"
+            if margin[0]
+            else "help: the best result came early and often, and has not been beaten"
         )
+        return Outlook("unlikely", f"More trials are unlikely to {words}.")
     if analysis.policy == "RandomSearch":
         return Outlook(
             "unclear",
