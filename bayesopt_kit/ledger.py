@@ -1,4 +1,4 @@
-"""The trials of a study, as the sum of its events. `docs/storage.md` lists the events."""
+"""The trials of a study, as the sum of its events. `docs/storage-format.md` lists them."""
 
 from collections import defaultdict
 from collections.abc import Hashable

@@ -29,6 +29,15 @@ class Optimizer(Overview):
     """Hands out trials and takes their results. A subclass supplies `_propose`.
 
     Threads may share one optimizer, and processes one `storage`.
+
+    Args:
+        space: A dict of parameters, or a `Space`.
+        direction: `"minimize"` or `"maximize"`, or a dict of these by the name of an outcome.
+        constraints: Inclusive limits `(low, high)` by the name of an outcome; `None` is no bound.
+        warm_start: Related studies, or their storages, to learn from.
+        seed: By default a stored study's, or else a random one.
+        storage: A file's path or a `postgresql://` URL. The study there is created or reopened.
+        name: Which study it is, of several in one database.
     """
 
     abilities = frozenset[str]()

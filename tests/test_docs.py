@@ -1,4 +1,4 @@
-"""The manual's code blocks and the examples run as they stand."""
+"""The manual's code blocks and the examples run as they stand, and it leaves nothing out."""
 
 import re
 import runpy
@@ -6,6 +6,8 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+
+import bayesopt_kit as bk
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -27,6 +29,27 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()):
             assert (page.parent / target).exists(), f"{relative(page)}: {target}"
+
+
+@pytest.mark.parametrize(
+    ("index", "pattern"),
+    [
+        ("README.md", "docs/*.md"),
+        ("docs/benchmarks/index.md", "*.md"),
+        ("docs/examples.md", "../examples/*.py"),
+    ],
+)
+def test_an_index_lists_every_file(index, pattern):
+    page = ROOT / index
+    files = {str(path.relative_to(page.parent)) for path in page.parent.glob(pattern)}
+    unlisted = {name for name in files if f"]({name})" not in page.read_text()}
+    assert files
+    assert unlisted <= {"index.md", "docs/index.md"}
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^\.\. auto\w+:: (\w+)", (ROOT / "docs/api.md").read_text(), re.M)
+    assert set(bk.__all__) - set(listed) == {"integrations"}  # Its modules are listed instead.
 
 
 @pytest.mark.filterwarnings("default")

@@ -1,4 +1,4 @@
-"""The log as two SQL tables. `docs/storage.md` describes the format."""
+"""The log as two SQL tables. `docs/storage-format.md` describes the format."""
 
 import secrets
 import time

@@ -73,7 +73,7 @@ class LinTS(StoredBandit):
 
     @property
     def columns(self) -> list[tuple[Any, ...]]:
-        """Each place of an encoded context: `(name,)`, `(name, level)`, or `()` if unnamed."""
+        """Each place of an encoded context, as `(name,)`, `(name, level)`, or `()` if unnamed."""
         with self._reading():
             return [] if self._policy.layout is None else list(self._policy.layout.columns)
 
