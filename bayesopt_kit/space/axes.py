@@ -18,6 +18,7 @@ from bayesopt_kit.errors import InvalidInput
 from bayesopt_kit.space.parameters import UNSET, Choice, Float, Int, Ordinal
 
 Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 NUMBERS = (int, float)
 MAX_VALUES = 100_000

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
-from bayesopt_kit.models.linear.moments import Indices, Moments
-from bayesopt_kit.space.axes import Array
+from bayesopt_kit.models.linear.moments import Moments
+from bayesopt_kit.space.axes import Array, Indices
 
 Played = tuple[int, Array, float]  # A group, a context and a reward.
 Lift = Callable[[Rows, Backend], Rows]  # From contexts to unscaled features.

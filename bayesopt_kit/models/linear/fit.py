@@ -9,9 +9,9 @@ from scipy.linalg.blas import ddot
 from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
 from bayesopt_kit.models.linear.features import KernelFeatures, Scaling
 from bayesopt_kit.models.linear.gp import Variances, fit_variances
-from bayesopt_kit.models.linear.moments import Indices, Moments
+from bayesopt_kit.models.linear.moments import Moments
 from bayesopt_kit.models.linear.weights import Weights
-from bayesopt_kit.space.axes import Array
+from bayesopt_kit.space.axes import Array, Indices
 
 ROUNDS_TO_FIT = 16  # With fewer, the variances stay at their first guesses.
 SLOW_FROM = 128  # A fit lasts until the rounds have doubled; from here on, quadrupled.

@@ -12,8 +12,8 @@ from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
 from bayesopt_kit.models.linear.evidence import WAITING_ROWS, Evidence, Played
 from bayesopt_kit.models.linear.features import LANDMARKS, KernelFeatures
 from bayesopt_kit.models.linear.fit import Deviations, Fit
-from bayesopt_kit.models.linear.moments import Indices, Moments
-from bayesopt_kit.space.axes import Array
+from bayesopt_kit.models.linear.moments import Moments
+from bayesopt_kit.space.axes import Array, Indices
 
 # Kernel features follow the contexts for this many rounds, which are kept whole meanwhile.
 SETTLING_ROUNDS = 512

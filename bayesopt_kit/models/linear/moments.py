@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import blas
 
 from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
-from bayesopt_kit.space.axes import Array
-
-Indices = NDArray[np.intp]
+from bayesopt_kit.space.axes import Array, Indices
 
 
 @dataclass

@@ -5,13 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayesopt_kit.errors import InvalidInput
 from bayesopt_kit.space import Choice, Space
-from bayesopt_kit.space.axes import ListAxis
-
-Indices = NDArray[np.intp]
+from bayesopt_kit.space.axes import Indices, ListAxis
 
 
 class Arms:

@@ -9,14 +9,14 @@ from bayesopt_kit.ledger import Ledger
 from bayesopt_kit.models.linear.evidence import Played
 from bayesopt_kit.models.linear.fit import Deviations
 from bayesopt_kit.models.linear.model import LinearModel, weight_count
-from bayesopt_kit.optimizers.lints.arms import Arms, Indices
+from bayesopt_kit.optimizers.lints.arms import Arms
 from bayesopt_kit.optimizers.lints.contexts import Layout
 from bayesopt_kit.optimizers.lints.limits import check_size
 from bayesopt_kit.optimizers.lints.packing import pack, unpack
 from bayesopt_kit.optimizers.lints.rounds import Round
 from bayesopt_kit.optimizers.lints.sampler import Sampler
 from bayesopt_kit.optimizers.lints.settings import Settings
-from bayesopt_kit.space.axes import Array
+from bayesopt_kit.space.axes import Array, Indices
 from bayesopt_kit.storage import Event
 
 

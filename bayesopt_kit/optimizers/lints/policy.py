@@ -11,13 +11,12 @@ from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
 from bayesopt_kit.models.linear.evidence import add_grouped
 from bayesopt_kit.models.linear.model import SETTLING_ROUNDS, LinearModel
 from bayesopt_kit.models.linear.moments import Moments
-from bayesopt_kit.optimizers.lints.arms import Indices
 from bayesopt_kit.optimizers.lints.contexts import Layout, as_floats, read_contexts
 from bayesopt_kit.optimizers.lints.learner import Learner
 from bayesopt_kit.optimizers.lints.limits import LARGEST, check_reward
 from bayesopt_kit.optimizers.lints.packing import pack
 from bayesopt_kit.optimizers.lints.sampler import REVISITS, Sampler, SeparateSampler, SharedSampler
-from bayesopt_kit.space.axes import Array
+from bayesopt_kit.space.axes import Array, Indices
 from bayesopt_kit.storage import Event
 
 FEW_ROWS = 256  # Up to this many are learned one by one; more are summed up, and cause a refit.

@@ -9,9 +9,8 @@ from scipy.linalg.blas import daxpy, dnrm2
 from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
 from bayesopt_kit.models.linear.fit import Fit
 from bayesopt_kit.models.linear.weights import predict_many
-from bayesopt_kit.optimizers.lints.arms import Indices
 from bayesopt_kit.optimizers.lints.probabilities import chances_of_highest
-from bayesopt_kit.space.axes import Array
+from bayesopt_kit.space.axes import Array, Indices
 
 # Every score keeps at least this much chance in it, so that ties fall at random.
 LEAST_EXPLORATION = 1e-9
@@ -75,9 +74,8 @@ class Sampler(ABC):
     def probabilities(self, context: Array, offered: Indices) -> Array:
         chances = self._chances(context, offered)
         if len(neglected := self.neglected(offered)):
-            return (1 - REVISITS) * chances + REVISITS * np.isin(offered, neglected) / len(
-                neglected
-            )
+            revisits = REVISITS * np.isin(offered, neglected) / len(neglected)
+            return (1 - REVISITS) * chances + revisits
         return chances
 
     def choose(
