@@ -7,7 +7,7 @@ demo: .venv/examples-installed
 	$(BIN)/python examples/tune_svm.py
 
 test: .venv/dev-installed
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/python -m pytest
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
