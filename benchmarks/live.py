@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 from sklearn import datasets
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold, cross_val_predict, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
@@ -39,6 +41,20 @@ NETWORK = {
     "width": bk.Int(4, 64, log=True),
     "dropout": bk.Float(0, 0.8),
 }
+BOOSTING = {
+    "learning_rate": bk.Float(1e-2, 1, log=True),
+    "max_iter": bk.Int(3, 30, log=True),
+    "max_leaf_nodes": bk.Int(2, 32, log=True),
+    "min_samples_leaf": bk.Int(1, 100, log=True),
+    "l2_regularization": bk.Float(1e-4, 1e2, log=True),
+    "max_features": bk.Float(0.05, 1),
+}
+SVM = {
+    "C": bk.Float(1e-3, 1e4, log=True),
+    "gamma": bk.Float(1e-6, 10, log=True),
+    "coef0": bk.Float(-1, 1),
+    "kernel": bk.Choice(["rbf", "poly", "sigmoid"]),
+}
 
 
 @cache
@@ -62,6 +78,20 @@ def model_loss(data: str, params: dict[str, Any]) -> float:
     x, y = load(data)
     with warnings.catch_warnings(action="ignore"):
         return float(np.mean(cross_val_predict(kind(**settings), x, y, cv=KFold(3)) != y))
+
+
+def svm_loss(data: str, params: dict[str, Any]) -> float:
+    return model_loss(data, {"model": "svm", **params})
+
+
+def boosting_loss(data: str, params: dict[str, Any]) -> float:
+    """The cross-entropy on held-out rows."""
+    x, x_held, y, y_held = train_test_split(*load(data), test_size=0.4, random_state=0)
+    model = HistGradientBoostingClassifier(max_bins=32, random_state=0, **params).fit(x, y)
+    return float(log_loss(y_held, model.predict_proba(x_held)))
+
+
+TUNED = {"boosting": (BOOSTING, boosting_loss), "svm": (SVM, svm_loss)}
 
 
 def network_curve(data: str, params: dict[str, Any]) -> Iterator[float]:

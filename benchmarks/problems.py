@@ -1,8 +1,8 @@
-"""The two search suites: BBOB functions and real tuning grids."""
+"""Problems by name: BBOB functions, real tuning grids, and models that are trained live."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import cocoex
@@ -10,6 +10,7 @@ import numpy as np
 from hpo_benchmarks import HPOBench, HPOLib, NASBench201
 
 import bayesopt_kit as bk
+from benchmarks import live
 
 GRIDS = {
     "naval_propulsion": HPOLib,
@@ -41,15 +42,23 @@ class Problem:
 
 @cache
 def load(name: str, metric: str | None = None) -> Problem:
-    """A grid by its name, or `bbob-<function>-<dimensions>-<instance>`."""
+    """A grid's name, `<model>-<data>`, or `bbob-<function>-<dimensions>-<instance>[-<total>]`.
+
+    With a total, the function's dimensions are hidden among others that do nothing.
+    """
     if name in GRIDS:
         return _grid(name, metric)
-    function, dimensions, instance = map(int, name.split("-")[1:])
+    kind, *parts = name.split("-")
+    if kind in live.TUNED:
+        space, loss = live.TUNED[kind]
+        return Problem(space, partial(loss, *parts), 0.0)
+    function, dimensions, instance, *total = map(int, parts)
     bbob = cocoex.BareProblem("bbob", function, dimensions, instance)
-    space = {f"x{i}": bk.Float(-5.0, 5.0) for i in range(dimensions)}
+    space = {f"x{i}": bk.Float(-5.0, 5.0) for i in range(max([dimensions, *total]))}
+    used = list(space)[:: len(space) // dimensions][:dimensions]
     return Problem(
         space,
-        lambda p: float(bbob([p[key] for key in space])),
+        lambda p: float(bbob([p[key] for key in used])),
         bbob.best_value(),
         bbob.best_parameter(),
     )

@@ -13,7 +13,7 @@ from benchmarks import problems
 from benchmarks.tuners import TUNERS
 
 CACHE = Path(__file__).parent / ".cache"
-DISTRIBUTIONS = {"optuna": "optuna", "ax": "ax-platform", "sklearn": "scikit-learn"}
+DISTRIBUTIONS = {"optuna": "optuna", "ax": "ax-platform", "reference": "scipy"}
 Run = tuple[str, int]
 
 

@@ -11,6 +11,7 @@ import optuna
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 import bayesopt_kit as bk
+from benchmarks.reference import Reference
 
 Params = dict[str, Any]
 Loss = Callable[[Params], float]
@@ -170,6 +171,7 @@ SAMPLERS = {"optuna-gp": optuna.samplers.GPSampler, "optuna-tpe": optuna.sampler
 TUNERS: dict[str, Callable[[dict[str, Any], int], Any]] = {
     "BayesOpt": lambda space, seed: Ours(bk.BayesOpt(space, seed=seed)),
     "random": lambda space, seed: Ours(bk.RandomSearch(space, seed=seed)),
+    "reference": lambda space, seed: Ours(Reference(space, seed=seed)),
     "ax": Ax,
     "optuna-gp": lambda space, seed: Optuna(space, optuna.samplers.GPSampler(seed=seed)),
     "optuna-tpe": lambda space, seed: Optuna(space, optuna.samplers.TPESampler(seed=seed)),
