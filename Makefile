@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/examples-installed
 	$(BIN)/python examples/tune_svm.py
 
+# One thread each, or the workers' BLAS pools fight over the cores.
 test: .venv/dev-installed
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -36,14 +36,14 @@ OPTIONS = [
 ]
 
 
-@pytest.mark.parametrize("options", OPTIONS, ids=str)
+@pytest.mark.parametrize("options", OPTIONS)
 def test_it_finds_the_bottom_of_a_bowl(options):
     optimizer = bk.BayesOpt(SQUARE, seed=0, **options)
     play(optimizer, 25)
     assert optimizer.best.value < 5e-4  # Random search gets there in 4% of runs.
 
 
-@pytest.mark.parametrize("options", OPTIONS, ids=str)
+@pytest.mark.parametrize("options", OPTIONS)
 def test_a_batch_spreads_out(options):
     optimizer = bk.BayesOpt(SQUARE, seed=0, **options)
     play(optimizer, 10)

@@ -85,8 +85,8 @@ for extra in ("sklearn", "optuna"):
         print(error)
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert "pip install 'bayesopt-kit[sklearn]'" in printed
-    assert "pip install 'bayesopt-kit[optuna]'" in printed
+    assert "pip install 'scikit-learn>=1.9'" in printed
+    assert "pip install 'optuna>=5'" in printed
     assert bk.integrations.sklearn.BayesSearchCV is BayesSearchCV
 
 
@@ -224,9 +224,7 @@ def two_metrics(estimator, X, y=None):
     return {"low": estimator.score(X), "high": -((estimator.x - 0.8) ** 2)}
 
 
-@pytest.mark.parametrize(
-    ("refit", "peak"), [("high", 0.8), (False, 0.3), (lambda results: 2, 0.3)], ids=repr
-)
+@pytest.mark.parametrize(("refit", "peak"), [("high", 0.8), (False, 0.3), (lambda results: 2, 0.3)])
 def test_it_follows_the_metric_that_refit_names_or_else_the_first(refit, peak):
     found = search(n_iter=12, scoring=two_metrics, refit=refit)
     assert min(abs(found.cv_results_["param_x"] - peak)) < 0.01

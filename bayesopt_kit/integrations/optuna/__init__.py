@@ -2,7 +2,7 @@
 
 from bayesopt_kit.extras import needing
 
-with needing("bayesopt-kit[optuna]", "The Optuna integration"):
+with needing("optuna>=5", "The Optuna integration"):
     from bayesopt_kit.integrations.optuna.importing import import_study
     from bayesopt_kit.integrations.optuna.sampler import Sampler
 

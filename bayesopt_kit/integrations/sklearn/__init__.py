@@ -2,7 +2,7 @@
 
 from bayesopt_kit.extras import needing
 
-with needing("bayesopt-kit[sklearn]", "BayesSearchCV"):
+with needing("scikit-learn>=1.9", "BayesSearchCV"):
     from bayesopt_kit.integrations.sklearn.search import BayesSearchCV
 
 __all__ = ["BayesSearchCV"]

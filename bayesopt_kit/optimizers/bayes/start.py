@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayesopt_kit.ledger import Ledger
+from bayesopt_kit.optimizers.unvisited import default_point
 from bayesopt_kit.space import Params
 from bayesopt_kit.space.axes import Array
 from bayesopt_kit.space.parameters import UNSET
@@ -21,8 +22,8 @@ def start_size(ledger: Ledger) -> int:
 def preferred_points(ledger: Ledger, rng: np.random.Generator) -> Iterator[tuple[Params, str]]:
     """The defaults, the best points of related studies, and the centre, each with its origin."""
     space = ledger.space
-    if ledger.proposals == 0 and space.defaults:
-        yield space.first_point(rng), "default"
+    if params := default_point(ledger, rng):
+        yield params, "default"
     if ledger.proposals < max(ledger.changes, default=0) + BORROWED:
         for study in (*ledger.earlier, *ledger.related):
             best = study["points"][0]
