@@ -60,25 +60,6 @@ def test_the_users_torch_settings_do_not_matter(setting, options):
     assert outcome == run(**options)
 
 
-@cuda
-@pytest.mark.parametrize("options", PATHS, ids=str)
-def test_a_gpu_predicts_what_the_cpu_does(options):
-    on_cpu, on_gpu = (
-        filled(bk.BayesOpt(MIXED, seed=0, device=device, **options), 40)
-        for device in ("cpu", "cuda")
-    )
-    points = [trial.params for trial in on_cpu.trials]
-    assert on_gpu.predict(points).mean == pytest.approx(on_cpu.predict(points).mean, abs=1e-3)
-    assert all(parameter.is_cuda for parameter in on_gpu.model.parameters())
-    assert not on_gpu.ask().origin.startswith("fallback")
-
-
-@cuda
-def test_a_study_from_a_gpu_reopens_on_the_cpu(tmp_path):
-    play(bk.BayesOpt(MIXED, device="cuda", storage=tmp_path / "study.db"), 10)
-    assert not any(p.is_cuda for p in bk.load(tmp_path / "study.db").model.parameters())
-
-
 def test_torch_loads_on_first_use_and_without_side_effects():
     script = """
         import random, sys

@@ -96,13 +96,14 @@ def choose_inducing(draw: Draws, data: Data, count: int = MAX_INDUCING) -> Tenso
     """
     older = data.x[data.representative(2 * count)]
     pool = torch.cat([older[:1], data.x[-(count // 4 + 1) :].flip(0), older[1:]])
-    rank = torch.arange(1, len(older) + 1, dtype=pool.dtype, device=pool.device)
+    # Each small step needs the last one's pivot, so on a GPU they would be mostly waiting.
+    covariance, negligible = draw.covariance(pool, pool)[0].cpu(), JITTER * draw.signal[0].cpu()
+    rank = torch.arange(1, len(older) + 1, dtype=pool.dtype, device=covariance.device)
     rank = torch.cat([rank[:1], rank.new_full((len(pool) - len(older),), count / 4), rank[1:]])
     importance = rank**-2
 
-    unexplained, negligible = draw.variance(pool)[0], JITTER * draw.signal[0]
-    covariance = draw.covariance(pool, pool)[0]
-    factor = pool.new_zeros(min(count, len(pool)), len(pool))
+    unexplained = draw.variance(pool)[0].cpu()
+    factor = covariance.new_zeros(min(count, len(pool)), len(pool))
     pivots: list[int] = []
     for step, row in enumerate(factor):
         pivot = int(((unexplained - negligible) * importance).argmax())

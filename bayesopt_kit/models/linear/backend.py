@@ -35,6 +35,10 @@ class Backend:
     def get(self, values: Rows) -> Array:
         return values
 
+    def get_all(self, *values: Rows) -> tuple[Array, ...]:
+        """As `get` for each, but waits for the device only once."""
+        return values
+
     def take(self, rows: Rows, indices: Rows) -> Rows:
         return rows.take(indices, axis=0)
 
@@ -68,6 +72,11 @@ class TorchBackend(Backend):
 
     def get(self, values: Rows) -> Array:
         return values.cpu().numpy() if isinstance(values, torch.Tensor) else values
+
+    def get_all(self, *values: Rows) -> tuple[Array, ...]:
+        joined = torch.cat([value.flatten() for value in values]).cpu()
+        parts = zip(joined.split([value.numel() for value in values]), values, strict=True)
+        return tuple(part.view(value.shape).numpy() for part, value in parts)
 
     def take(self, rows: Rows, indices: Rows) -> Rows:
         return rows.index_select(0, indices)

@@ -63,16 +63,21 @@ class Moments:
 
     def add_rows(self, group: int, features: Rows, rewards: Rows, backend: Backend = NUMPY) -> None:
         """Add `(n, p - 1)` features, which are overwritten, and their `(n,)` rewards."""
-        origin = np.empty(self.means.shape[1])
-        origin[:-1], origin[-1] = backend.get(features[0]), float(rewards[0])
-        features -= backend.put(origin[:-1])
-        rewards, ones = rewards - origin[-1], backend.library.ones_like(rewards)
-        count, sums = len(rewards), np.empty_like(origin)
-        sums[:-1], sums[-1] = backend.get(ones @ features), float(ones @ rewards)
-        scatter = np.empty((len(origin), len(origin)))
-        scatter[:-1, :-1] = backend.get(features.T @ features)
-        scatter[-1, :-1] = scatter[:-1, -1] = backend.get(rewards @ features)
-        scatter[-1, -1] = float(rewards @ rewards)
+        count, ones = len(rewards), backend.library.ones_like(rewards)
+        first = backend.library.concatenate([features[0], rewards[:1]])
+        features -= first[:-1]
+        rewards = rewards - first[-1]
+        origin, sums = np.empty((2, len(first)))
+        scatter = np.empty((len(first), len(first)))
+        origin[:], sums[:-1], sums[-1], scatter[:-1, :-1], cross, scatter[-1, -1] = backend.get_all(
+            first,
+            ones @ features,
+            ones @ rewards,
+            features.T @ features,
+            rewards @ features,
+            rewards @ rewards,
+        )
+        scatter[-1, :-1] = scatter[:-1, -1] = cross
         shift = sums / count
         blas.dger(-1.0, sums, shift, a=scatter.T, overwrite_a=True)
         self.merge(group, count, origin + shift, scatter)
