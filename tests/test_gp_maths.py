@@ -186,7 +186,7 @@ def test_a_warp_is_undone_exactly_and_knows_its_slope(logarithmic):
 
     close(undo(warp.targets), rewards, atol=1e-4)
     slopes = 2e-3 / (undo(warp.targets + 1e-3) - undo(warp.targets - 1e-3))
-    close(warp.log_slopes, np.log(slopes * np.sort(rewards.max() - rewards)[30 // 2]), atol=1e-5)
+    close(warp.log_slopes, np.log(slopes * np.sort(rewards.max() - rewards)[30 // 3]), atol=1e-5)
 
 
 def test_moments_are_carried_back_through_the_warp():

@@ -82,10 +82,10 @@ def test_a_small_feasible_band_is_found():
     def outcomes(params):
         return {"value": bowl(params), "sum": params["x"] + params["y"]}
 
-    play(optimizer, 6, outcomes)
+    play(optimizer, 4, outcomes)
     with pytest.raises(bk.NoResults, match="within the limits"):
         optimizer.recommend()
-    play(optimizer, 14, outcomes)
+    play(optimizer, 16, outcomes)
     assert 1.8 <= optimizer.best.outcomes["sum"] <= 1.82
     assert optimizer.to_dataframe()["feasible"].tolist() == [t.feasible for t in optimizer.trials]
 

@@ -15,8 +15,8 @@ from bayesopt_kit.space.axes import Array
 
 Score = Callable[[Array], Array]
 
-GLOBAL, LOCAL = 192, 256
-ROUNDS, PER_ROUND, LEADERS = 2, 128, 4
+GLOBAL, LOCAL = 128, 256
+PER_ROUND, LEADERS = 128, 4
 FIRST_RADIUS, SHRINK = 0.15, 0.4
 # A greedy acquisition would otherwise fill a batch with all but the same point.
 APART = 2e-3
@@ -31,6 +31,7 @@ class Candidates:
         reach: `(d,)` distances over which the model changes much.
         taken: `(n, d)` positions that must not come up again.
         pending: `(p, d)` positions that nothing may come close to.
+        rounds: How many batches close in on the leaders of the first.
         favoured: Marks the positions to keep to, if the first candidates include any.
     """
 
@@ -42,9 +43,10 @@ class Candidates:
         taken: Array,
         pending: Array,
         rng: np.random.Generator,
+        rounds: int,
         favoured: Callable[[Array], Any] | None = None,
     ) -> None:
-        self._favoured, self._narrowed = favoured, False
+        self._rounds, self._favoured, self._narrowed = rounds, favoured, False
         self._space, self._anchors, self._reach, self._rng = space, anchors, reach, rng
         self._pending, self._tried = pending, np.vstack([anchors, taken])
         self._cell = np.array([1 / axis.size for axis in space.free])
@@ -66,7 +68,7 @@ class Candidates:
         if not len(positions):
             return positions
         scores = score(positions)
-        for round_ in range(ROUNDS):
+        for round_ in range(self._rounds):
             leaders = positions[np.argsort(-scores)[:LEADERS]]
             closer = self._unseen(self._around(leaders, PER_ROUND, FIRST_RADIUS * SHRINK**round_))
             if len(closer):

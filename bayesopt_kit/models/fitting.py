@@ -1,7 +1,7 @@
 """Point estimates of the hyperparameters, by BoTorch's marginal-likelihood fitting."""
 
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from botorch.exceptions import ModelFittingError, OptimizationWarning
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from bayesopt_kit.models.evidence import Data, Draws, log_evidence
 from bayesopt_kit.models.gp import GP
-from bayesopt_kit.models.kernels import assign
+from bayesopt_kit.models.kernels import Kernel, assign
 from bayesopt_kit.models.priors import Prior
 
 # What a point that cannot be factorized costs. L-BFGS-B backs off from this, but not from inf.
@@ -38,6 +38,15 @@ def log_posterior(prior: Prior, theta: Tensor, data: Data) -> tuple[Tensor, Tens
     return evidence + belief, evidence_gradient + belief_gradient
 
 
+def _objective(kernel: Kernel, data: Data) -> Any:
+    """The kernel keeps its model from fit to fit: to build one costs a fifth of a small fit."""
+    if kernel.objective is None:
+        model = GP(kernel, data.x, data.y)
+        kernel.objective = ExactMarginalLogLikelihood(model.likelihood, model)
+    kernel.objective.model.set_train_data(data.x, data.y, strict=False)
+    return kernel.objective
+
+
 def fit(prior: Prior, data: Data, start: Tensor, *, steps: int, tolerance: float) -> Mode:
     """Climb from `start` to a mode of the posterior.
 
@@ -45,8 +54,8 @@ def fit(prior: Prior, data: Data, start: Tensor, *, steps: int, tolerance: float
     """
     if torch.equal(prior.low, prior.high):  # Nothing is free, which BoTorch cannot take.
         return Mode(float(log_posterior(prior, prior.low[None], data)[0]), prior.low.clone(), prior)
-    model = GP(prior.kernel, data.x, data.y)
-    parameters = model.theta
+    objective = _objective(prior.kernel, data)
+    parameters = objective.model.theta
     sizes = [parameter.numel() for parameter in parameters]
     assign(parameters, start.clamp(prior.low, prior.high))
 
@@ -63,7 +72,7 @@ def fit(prior: Prior, data: Data, start: Tensor, *, steps: int, tolerance: float
     # A line search that stalls has still improved on the start.
     with warnings.catch_warnings(action="ignore", category=OptimizationWarning), torch.no_grad():
         result = fit_gpytorch_mll_scipy(
-            ExactMarginalLogLikelihood(model.likelihood, model),
+            objective,
             parameters=dict(zip(names, parameters, strict=True)),
             bounds=dict(zip(names, bounds, strict=True)),
             closure=closure,

@@ -30,6 +30,7 @@ def log_scale() -> Positive:
 class Kernel(ABC):
     name: str
     size: int
+    objective: Any = None  # The marginal likelihood of the model that `fit` works on.
 
     @abstractmethod
     def module(self) -> gpytorch.kernels.Kernel:
@@ -53,10 +54,10 @@ class Stationary(Kernel):
     NU = {"matern52": 2.5, "matern32": 1.5, "matern12": 0.5, "rbf": None}  # noqa: RUF012
 
     def __init__(self, name: str, columns: int) -> None:
-        self.name, self.size, self.nu = name, columns, self.NU[name]
+        self.name, self.size, self.columns, self.nu = name, columns, columns, self.NU[name]
 
     def module(self) -> gpytorch.kernels.Kernel:
-        options = {"ard_num_dims": self.size, "lengthscale_constraint": log_scale()}
+        options = {"ard_num_dims": self.columns, "lengthscale_constraint": log_scale()}
         if self.nu is None:
             return gpytorch.kernels.RBFKernel(**options)
         return gpytorch.kernels.MaternKernel(nu=self.nu, **options)

@@ -21,8 +21,8 @@ class Warp:
     """Standardises minus each reward's gap to the best, or -log(gap + offset).
 
     The logarithm spreads out the good results and packs the bad ones together. Its offset is
-    the median gap. On either scale, the empty stretch before a cliff is
-    shortened, so that a few disasters do not flatten all that matters.
+    the gap that a third of the results are within. On either scale, the empty stretch before a
+    cliff is shortened, so that a few disasters do not flatten all that matters.
 
     Attributes:
         targets: The rewards on the model's scale.
@@ -35,9 +35,7 @@ class Warp:
         self._halving = 0.5 if np.abs(rewards).max() > 1e300 else 1.0  # Or a gap could overflow.
         gaps = self._best * self._halving - rewards * self._halving
         ordered, least_spread = np.sort(gaps), least_spread * self._halving
-        quartile = float(ordered[len(gaps) // 4] or ordered[(ordered > 0).argmax()])
-        # The median would be a disaster itself once half of the results are.
-        typical = min(max(float(ordered[len(gaps) // 2]), quartile), 100 * quartile)
+        typical = float(ordered[len(gaps) // 3] or ordered[(ordered > 0).argmax()])
         self._unit = max(typical, least_spread) or abs(self._best) or 1.0
         self._logarithmic = logarithmic
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesopt_kit.errors import InvalidInput
-from bayesopt_kit.space.axes import Array
+from bayesopt_kit.space.axes import Array, ListAxis
 from bayesopt_kit.space.space import Space
 
 MAX_COLUMNS = 2_000
@@ -13,6 +13,10 @@ class Features:
     """Maps `(m, d)` positions in the unit cube to `(m, columns)` inputs, also in the unit cube.
 
     A choice of three or more values is one-hot. One of two needs only a column of 0 or 1.
+
+    Attributes:
+        means: Each column's mean over the space.
+        alike: `(columns, groups)`: which columns mean the same in parameters declared alike.
     """
 
     def __init__(self, space: Space) -> None:
@@ -27,6 +31,13 @@ class Features:
         self.categorical = np.array([not space.free[d].ordered for d in self.source], dtype=bool)
         # The position of the value that a categorical column stands for.
         self._value = np.array([(i + 0.5) / n if n > 1 else 0.75 for n in sizes for i in range(n)])
+        self.means = 1 / np.maximum(sizes, 2)[self.source]
+
+        declared = [ListAxis.key(tuple(axis.describe().values())) for axis in space.free]
+        meanings = [(key, i) for key, n in zip(declared, sizes, strict=True) for i in range(n)]
+        numbers = {meaning: number for number, meaning in enumerate(meanings)}
+        group = np.array([numbers[meaning] for meaning in meanings], dtype=int)
+        self.alike = group[:, None] == np.flatnonzero(np.bincount(group) > 1)
 
     def __call__(self, positions: Array) -> Array:
         if not self.categorical.any():

@@ -25,6 +25,7 @@ from bayesopt_kit.space.features import Features
 
 CONTENDERS, ANCHORS = 32, 4
 MAX_REACH = 2.0
+VAGUE_BELOW = 40  # With fewer results, the model is too vague to repay a closer search.
 
 # For each GP, by "objective <name>", "margin <name>" or "success".
 Estimates = dict[str, Estimate]
@@ -119,7 +120,8 @@ class Engine:
         if self._settings.noisy:
             taken, pending = history.failed, pending[:0]
         reach = self._reach(objectives[0])
-        candidates = Candidates(self._space, anchors, reach, taken, pending, rng, favoured)
+        rounds = 1 if len(history.first) < VAGUE_BELOW else 2
+        candidates = Candidates(self._space, anchors, reach, taken, pending, rng, rounds, favoured)
         return rank(acquisition, situation, candidates), estimates
 
     @isolated()
@@ -158,5 +160,6 @@ class Engine:
         draws = posterior.mixture.predictors[0].draws
         reach = np.ones(len(self._space.free))
         if isinstance(draws.kernel, Stationary):
-            reach[self._features.source] = draws.shape.mean(0).exp().cpu().numpy()
+            lengthscales = draws.shape[:, : draws.kernel.columns].mean(0).exp()
+            reach[self._features.source] = lengthscales.cpu().numpy()
         return reach.clip(max=MAX_REACH)

@@ -43,8 +43,8 @@ class BayesOpt(Optimizer):
     Args:
         acquisition: `"auto"`, `"ei"`, `"ucb"`, `"thompson"`, a `UCB`, or a function
             that builds a BoTorch acquisition function from the model.
-        kernel: `"matern52"`, `"matern32"`, `"matern12"`, `"rbf"`, `"linear"`, `"select"` or a
-            GPyTorch kernel.
+        kernel: `"auto"`, `"matern52"`, `"matern32"`, `"matern12"`, `"rbf"`, `"linear"`,
+            `"select"` or a GPyTorch kernel.
         inference: `"auto"` (which is `"map"`), `"mle"` or `"average"`.
         noise: `"auto"` learns the level but never asks a point twice, `"learn"` expects noise
             and may, and a number is its known standard deviation.
@@ -60,7 +60,7 @@ class BayesOpt(Optimizer):
         space: SpaceLike,
         *,
         acquisition: Any = "auto",
-        kernel: Any = "matern52",
+        kernel: Any = "auto",
         inference: str = "auto",
         noise: str | float = "auto",
         sparse: str | bool = "auto",

@@ -8,7 +8,7 @@ from bayesopt_kit.checks import as_finite, check_option
 from bayesopt_kit.errors import InvalidInput
 
 ACQUISITIONS = ("auto", "ei", "ucb", "thompson")
-KERNELS = ("matern52", "matern32", "matern12", "rbf", "linear", "select")
+KERNELS = ("auto", "matern52", "matern32", "matern12", "rbf", "linear", "select")
 INFERENCES = ("auto", "mle", "map", "average")
 NOISES = ("auto", "learn")
 
@@ -16,7 +16,7 @@ NOISES = ("auto", "learn")
 @dataclass
 class Settings:
     acquisition: Any = "auto"
-    kernel: Any = "matern52"
+    kernel: Any = "auto"
     inference: str = "auto"
     noise: str | float = "auto"
     sparse: str | bool = "auto"

@@ -11,7 +11,7 @@ from bayesopt_kit.space import Params
 from bayesopt_kit.space.axes import Array
 from bayesopt_kit.space.parameters import UNSET
 
-START = 6  # Finished trials before the model takes over.
+START = 4  # Finished trials before the model takes over.
 BORROWED = 3
 
 

@@ -10,10 +10,11 @@ from torch import Tensor
 from bayesopt_kit.models import priors
 from bayesopt_kit.models.evidence import Data, Draws
 from bayesopt_kit.models.fitting import Mode, fit, highest
-from bayesopt_kit.models.kernels import kernels_for
+from bayesopt_kit.models.kernels import Stationary, kernels_for
 from bayesopt_kit.models.mixture import Mixture
 from bayesopt_kit.models.predictor import ExactPredictor, Predictor
 from bayesopt_kit.models.sampling import sample
+from bayesopt_kit.models.shared_trend import SharedTrend
 from bayesopt_kit.models.sparse import SparsePredictor, choose_inducing
 from bayesopt_kit.models.warping import Warp
 from bayesopt_kit.optimizers.bayes.history import Results
@@ -21,10 +22,11 @@ from bayesopt_kit.optimizers.bayes.settings import Settings
 from bayesopt_kit.space.axes import Array
 from bayesopt_kit.space.features import Features
 
-REVIEW_GROWTH = 1.8
+REVIEW_GROWTH = 2.4
 MAX_FITTED = 256
 MAX_EXACT = 1_200  # Where the sparse model starts to be the quicker one.
 CHAINS, FIRST_SWEEPS, LATER_SWEEPS = 8, 20, 4
+UNSEEN_VARIANCE = 0.7  # As a log: results gather near the best, and vary less than the function.
 FRESH_LOG_NOISE = -3.0  # From next to no noise, a climb cannot find that there is much.
 
 
@@ -41,7 +43,7 @@ class Estimate(TypedDict, total=False):
 
 def is_outgrown(estimate: Estimate, results: Results) -> bool:
     """A refit costs as much as several asks, and a result or two moves it little."""
-    return len(results) > 1.15 * estimate["results"] + 2
+    return len(results) > 1.25 * estimate["results"] + 2
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,13 @@ class Surrogate:
     ) -> None:
         self._may_warp = warp and settings.kernel != "linear"
         self.features, self._settings, self._device = features, settings, device
-        self._kernels = kernels_for(settings.kernel, features.columns, device)
-        self._lengthscales = priors.lengthscale_beliefs(features)
+        name = "matern52" if settings.kernel == "auto" else settings.kernel
+        self._kernels = kernels_for(name, features.columns, device)
+        if settings.kernel == "auto" and features.alike.any():
+            self._kernels = [SharedTrend(features, device)]
+        # Pooling guards a point estimate against overfitting, which an average does not need.
+        self._pooled = settings.inference in ("auto", "map")
+        self._lengthscales = priors.lengthscale_beliefs(features, self._pooled)
 
     def inputs(self, positions: Array) -> Tensor:
         return self._tensor(self.features(positions))
@@ -88,7 +95,7 @@ class Surrogate:
 
         kernels = [(kernel.name, kernel.size) for kernel in self._kernels]
         settings = (self._settings.inference, self._settings.noise)
-        basis = repr((1, kernels, settings, noisy, results.version))
+        basis = repr((2, kernels, settings, noisy, results.version))
         if estimate is not None and estimate["basis"] != basis:
             estimate = None
         if thorough or estimate is None or is_outgrown(estimate, results):
@@ -127,16 +134,15 @@ class Surrogate:
         rng: np.random.Generator,
         review: bool,
     ) -> Estimate:
-        """Climb on from the earlier estimate. A review also starts afresh, on each scale.
+        """Climb on from the earlier estimate, or at a review start afresh, on each scale.
 
         That frees a fit from a poor mode, and turns the warp off where it magnifies luck.
         """
-        fits = []
-        if earlier is not None:
-            fits.append(self._fit(results, earlier["warped"], earlier["modes"]))
-        if review:
+        if review or earlier is None:
             may_warp = self._may_warp and not noisy
-            fits += [self._fit(results, warped, {}) for warped in (True, False)[not may_warp :]]
+            fits = [self._fit(results, warped, {}) for warped in (True, False)[not may_warp :]]
+        else:
+            fits = [self._fit(results, earlier["warped"], earlier["modes"])]
         chosen = max(fits, key=lambda f: f.log_density)
 
         best = highest(chosen.modes)
@@ -160,17 +166,19 @@ class Surrogate:
         rows = data.representative(MAX_FITTED)
         noise_likely = self._settings.noisy or (self._may_warp and not warped)
         rest = [
-            priors.SIGNAL,
+            priors.SIGNAL.shifted(UNSEEN_VARIANCE),
             priors.REAL_NOISE if noise_likely else priors.LITTLE_NOISE,
             priors.MEAN,
         ]
         modes = []
         for kernel in self._kernels:
             beliefs = priors.shape_beliefs(kernel, self._lengthscales) + rest
-            prior = priors.Prior.of(kernel, beliefs, data.y, flat=self._settings.inference == "mle")
+            pooled = self._pooled and isinstance(kernel, Stationary)
+            kind = priors.PooledPrior if pooled else priors.Prior
+            prior = kind.of(kernel, beliefs, data.y, flat=self._settings.inference == "mle")
             fresh = [belief.centre for belief in beliefs[:-2]] + [FRESH_LOG_NOISE, 0.0]
             start = self._tensor(starts.get(kernel.name, fresh))
-            modes.append(fit(prior, data[rows], start, steps=20, tolerance=0.2))
+            modes.append(fit(prior, data[rows], start, steps=20, tolerance=0.4))
         log_slope = float(warp.log_slopes[rows.cpu().numpy()].sum())
         return _Fit(warped, data[rows], modes, highest(modes).log_density + log_slope)
 
