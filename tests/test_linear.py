@@ -6,10 +6,12 @@ import pytest
 import torch
 from gpytorch.mlls import ExactMarginalLogLikelihood
 from scipy import optimize, stats
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import bayesopt_kit as bk
 from bayesopt_kit.models.linear.features import KernelFeatures
 from bayesopt_kit.models.linear.gp import PRIOR_WIDTH, LinearGP, Variances, fit_variances
+from bayesopt_kit.models.linear.weights import Weights
 from bayesopt_kit.optimizers.lints.probabilities import chances_of_highest
 
 NOISE, PRIOR = 0.7, 1.9  # Deviations.
@@ -134,3 +136,22 @@ def test_the_chances_of_two_scores(mean, std):
     first = stats.norm.cdf((mean[0] - mean[1]) / np.hypot(*std))
     found = chances_of_highest(np.array(mean, float), np.array(std, float))
     assert found == pytest.approx([first, 1 - first], abs=1e-3)
+
+
+@pytest.mark.parametrize("step", ["given", "update"])
+def test_a_large_model_works_on_one_thread_and_restores_the_rest(step, monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    def watched(*arguments):
+        inside.append(threads())
+        return original(*arguments)
+
+    inside, original = [], getattr(Weights, step)
+    monkeypatch.setattr(Weights, step, watched)
+    bandit = bk.LinTS(2, 1.0, 1.0)
+    with threadpool_limits(2, "blas"):
+        for row in np.eye(100)[:4]:
+            bandit.tell(bandit.ask(row), 1.0)
+        assert threads() == {2}
+    assert set().union(*inside) == {1}

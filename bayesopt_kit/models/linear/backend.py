@@ -1,11 +1,13 @@
 """Where work on many rows runs: in NumPy, or in torch on a device."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 
+from bayesopt_kit.models.linear.threads import OneThread
 from bayesopt_kit.models.runtime import isolated, resolve_device
 from bayesopt_kit.space.axes import Array
 
@@ -21,9 +23,11 @@ class Backend:
     def library(self) -> Any:
         return np
 
-    def running(self) -> AbstractContextManager[object]:
+    @contextmanager
+    def running(self) -> Iterator[None]:
         # Rows to learn from are checked by their sums, which saves a pass over them.
-        return np.errstate(invalid="ignore", over="ignore")
+        with OneThread(), np.errstate(invalid="ignore", over="ignore"):
+            yield
 
     def accept(self, tensor: torch.Tensor) -> Rows:
         """A user's tensor as float64 rows."""
@@ -59,8 +63,10 @@ class TorchBackend(Backend):
     def library(self) -> Any:
         return torch
 
-    def running(self) -> AbstractContextManager[object]:
-        return isolated()
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with OneThread(), isolated():
+            yield
 
     def accept(self, tensor: torch.Tensor) -> Rows:
         return tensor.detach().to(self.device, torch.float64)

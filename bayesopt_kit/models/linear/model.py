@@ -4,6 +4,7 @@ Shapes: `d` numbers in a context, `k` groups with weights of their own, `p` weig
 """
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +14,7 @@ from bayesopt_kit.models.linear.evidence import WAITING_ROWS, Evidence, Played
 from bayesopt_kit.models.linear.features import LANDMARKS, KernelFeatures
 from bayesopt_kit.models.linear.fit import Deviations, Fit
 from bayesopt_kit.models.linear.moments import Moments
+from bayesopt_kit.models.linear.threads import AS_THEY_ARE, OneThread
 from bayesopt_kit.space.axes import Array, Indices
 
 # Kernel features follow the contexts for this many rounds, which are kept whole meanwhile.
@@ -67,8 +69,14 @@ class LinearModel:
     @property
     def fit(self) -> Fit:
         if self.fitted is None:
-            self.fitted = self._fit_anew()
+            with OneThread():
+                self.fitted = self._fit_anew()
         return self.fitted
+
+    def in_round(self) -> AbstractContextManager[None]:
+        """BLAS starts no threads for a small model, whose rounds would feel the cost of asking."""
+        is_small = self.width < 64 and not self.rbf and self.groups * self.width**2 < 400_000
+        return AS_THEY_ARE if is_small else OneThread()
 
     def lift(self, contexts: Rows, backend: Backend = NUMPY) -> Rows:
         """The unscaled features, of which moments are kept."""
@@ -87,9 +95,10 @@ class LinearModel:
         """Learn of a round. Its `features` under the present fit may be given, to save time."""
         fit = self.fitted or self.fit
         group, context, reward = played
-        features = fit.features(context) if features is None else features
-        if not fit.follow(group, context, features, reward):
-            self.fitted = None
+        with self.in_round():
+            features = fit.features(context) if features is None else features
+            if not fit.follow(group, context, features, reward):
+                self.fitted = None
         self._keep(self.revisable if revisable else self.lasting, played)
 
     def extend(self, rounds: list[Played]) -> None:

@@ -11,6 +11,7 @@ from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
 from bayesopt_kit.models.linear.evidence import add_grouped
 from bayesopt_kit.models.linear.model import SETTLING_ROUNDS, LinearModel
 from bayesopt_kit.models.linear.moments import Moments
+from bayesopt_kit.models.linear.threads import OneThread
 from bayesopt_kit.optimizers.lints.contexts import Layout, as_floats, read_contexts
 from bayesopt_kit.optimizers.lints.learner import Learner
 from bayesopt_kit.optimizers.lints.limits import LARGEST, check_reward
@@ -48,11 +49,12 @@ class Policy(Learner):
         offered = None if available is None else self.arms.offered(available)
         (noise, luck), fit = self._noise(seed, sampler), sampler.fit
         one_row = known.ndim == 1
-        features = sampler.features_of_one(known) if one_row else fit.features(known)
-        if luck < REVISITS and len(neglected := sampler.neglected(offered)):
-            arm, origin = neglected.item(int(luck / REVISITS * len(neglected))), "neglected"
-        else:
-            arm, origin = sampler.pick(known, features, noise, offered), "thompson"
+        with model.in_round() if model else OneThread():
+            features = sampler.features_of_one(known) if one_row else fit.features(known)
+            if luck < REVISITS and len(neglected := sampler.neglected(offered)):
+                arm, origin = neglected.item(int(luck / REVISITS * len(neglected))), "neglected"
+            else:
+                arm, origin = sampler.pick(known, features, noise, offered), "thompson"
         context = (given if one_row else given[arm]).copy()
         if one_row:
             self.scored = context, fit, features
@@ -73,7 +75,8 @@ class Policy(Learner):
     def probabilities(self, given: Any, available: Any) -> dict[Any, float]:
         sampler, context = self._sampler(*self._one_round(given))
         offered = self._offered(available)
-        chances = sampler.probabilities(context, offered).tolist()
+        with OneThread():
+            chances = sampler.probabilities(context, offered).tolist()
         return dict(zip([self.arms.values[arm] for arm in offered], chances, strict=True))
 
     def estimate(self, given: Any) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ from scipy.linalg.blas import daxpy, dnrm2
 
 from bayesopt_kit.models.linear.backend import NUMPY, Backend, Rows
 from bayesopt_kit.models.linear.fit import Fit
+from bayesopt_kit.models.linear.threads import OneThread
 from bayesopt_kit.models.linear.weights import predict_many
 from bayesopt_kit.optimizers.lints.probabilities import chances_of_highest
 from bayesopt_kit.space.axes import Array, Indices
@@ -99,9 +100,10 @@ class Sampler(ABC):
     def predict(self, contexts: Array) -> tuple[Array, Array]:
         """The expected rewards' means and standard deviations `(n, k)`, in the rewards' units."""
         mean, variance = np.empty((2, len(contexts), self.arms))
-        for part in self._parts(len(contexts), NUMPY):
-            features = self.fit.features(contexts[part])
-            mean[part], variance[part] = predict_many(self.fit.weights.blocks, features)
+        with OneThread():
+            for part in self._parts(len(contexts), NUMPY):
+                features = self.fit.features(contexts[part])
+                mean[part], variance[part] = predict_many(self.fit.weights.blocks, features)
         unit = self.fit.scaling.reward_unit
         return self.fit.scaling.reward_centre + unit * mean, unit * np.sqrt(variance)
 
