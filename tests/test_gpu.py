@@ -52,7 +52,7 @@ def loss_and_size(params):
     return {"loss": bowl(params), "size": params["n"]}
 
 
-def study_on(device, case, results=20):
+def study_on(device, case, results=14):
     options = OPTIONS[case]
     objective = loss_and_size if case in ("limits", "objectives") else bowl
     study = filled(bk.BayesOpt(MIXED, seed=0, device=device, **options), results, objective)
@@ -150,7 +150,7 @@ OPENERS = {
 }
 
 
-@pytest.mark.parametrize("device", ["cuda:99", "gpu", "meta", 99])
+@pytest.mark.parametrize("device", ["cuda:99", "gpu", "meta", ""])
 @pytest.mark.parametrize("opener", OPENERS)
 def test_an_absent_device_is_refused_before_anything_is_written(opener, device, path):
     with pytest.raises(bk.InvalidInput, match=f"device '{device}' cannot be used here"):

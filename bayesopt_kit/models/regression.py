@@ -50,7 +50,8 @@ def fit_gp(
     """
     check_option(inference, "inference", ("mle", "map"))
     with isolated():
-        device = resolve_device(device or (X.device if isinstance(X, Tensor) else "cpu"))
+        own_device = X.device if isinstance(X, Tensor) else "cpu"
+        device = resolve_device(own_device if device is None else device)
         x, y = _rows(X, y, device)
         if isinstance(kernel, gpytorch.kernels.Kernel):
             kernel, signal_std = _unscaled(kernel, lengthscale, signal_std)
