@@ -21,7 +21,7 @@ docs: .venv/dev-installed
 	@echo "Open build/docs/index.html"
 
 benchmark: .venv/benchmark-installed
-	$(BIN)/python -m benchmarks.bayes
+	$(BIN)/python -m benchmarks.speed
 
 # The tested torch goes in first, so that pip does not pick another.
 .venv/%-installed: pyproject.toml

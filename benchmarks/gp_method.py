@@ -1,6 +1,6 @@
-"""Noise, GP-UCB's regret, posterior averaging and large studies.
+"""Noise, GP-UCB's regret, large studies and their memory.
 
-python -m benchmarks.gp_method [noise] [ucb] [averaging] [large]
+python -m benchmarks.gp_method [noise] [ucb] [large] [footprint]
 """
 
 import resource
@@ -11,11 +11,21 @@ import numpy as np
 import bayesopt_kit as bk
 from benchmarks import problems, runs, timing
 from benchmarks.command import main
+from benchmarks.processes import output
 from benchmarks.tuners import TUNERS
 
 # Each run has its own seed, or all would have their lucky draws at the same trials.
 NOISY_RUNS = [(name, seed) for seed, (name, _) in enumerate(problems.SUITES["bbob"][:96])]
 NOISY_BUDGET = problems.BUDGETS["bbob"]
+MEMORY = """
+import psutil, botorch, bayesopt_kit as bk
+before = psutil.Process().memory_info().rss
+space = {f"x{i}": bk.Float(-1, 2) for i in range(20)}
+bk.minimize(lambda p: sum(x * x for x in p.values()), space, 1000, seed=0)
+# Unlike getrusage, this does not carry over the parent's peak.
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(int(peak.split()[1]) * 1024 - before)
+"""
 
 
 def noisy_regret(tuner: str, name: str, seed: int, share: float) -> float:
@@ -82,20 +92,16 @@ def ucb() -> None:
         print(f"{regret}: exponent {exponent:.2f}, total {curve[-1]:.0f}, final regret {final:.4f}")
 
 
-def averaging() -> None:
-    print("| Trials | Dimensions | Averaged, ms | GPSampler, ms | Times faster |")
-    for n in (20, 50, 100):
-        for d in (2, 5, 20):
-            ours, peer = timing.ours(n, d, inference="average"), timing.peer("optuna-gp", n, d)
-            print(f"| {n} | {d} | {ours * 1e3:.1f} | {peer * 1e3:.0f} | {peer / ours:.1f} |")
-
-
 def large() -> None:
-    print(f"GPSampler at 1,000: {timing.peer('optuna-gp', 1_000, 10) * 1e3:,.0f} ms")
+    """At sizes that no peer reaches."""
     for n in (99, 101, 1_190, 1_210, 10_000, 100_000):
-        print(f"BayesOpt at {n:,}: {timing.ours(n, 10, asks=8) * 1e3:,.1f} ms")
+        print(f"BayesOpt at {n:,}: {timing.on_bbob(TUNERS['BayesOpt'], n, 10, 8) * 1e3:,.1f} ms")
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 
 
+def footprint() -> None:
+    print(f"peak memory of 1,000 trials, over the imports: {float(output(MEMORY)) / 1e6:.0f} MB")
+
+
 if __name__ == "__main__":
-    main(noise, ucb, averaging, large)
+    main(noise, ucb, large, footprint)

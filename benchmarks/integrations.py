@@ -1,22 +1,21 @@
 """BayesSearchCV beside RandomizedSearchCV, and our Optuna sampler beside GPSampler.
 
-python -m benchmarks.integrations [scores] [speed] [branches]
+python -m benchmarks.integrations [scores] [branches]
 """
 
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import optuna
-from optuna.samplers import GPSampler, RandomSampler, TPESampler
+from optuna.samplers import GPSampler, TPESampler
 from scipy.stats import loguniform, randint, uniform
 from sklearn import datasets
 from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, RandomizedSearchCV
+from sklearn.model_selection import KFold, RandomizedSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -24,8 +23,9 @@ from sklearn.svm import SVC
 import bayesopt_kit as bk
 from bayesopt_kit.integrations.optuna import Sampler
 from bayesopt_kit.integrations.sklearn import BayesSearchCV
-from benchmarks import problems, runs, timing
+from benchmarks import asks, problems, runs, timing
 from benchmarks.command import main
+from benchmarks.timing import Row
 from benchmarks.tuners import Optuna, suggest
 
 ROWS, SEEDS = 400, 12
@@ -113,26 +113,37 @@ def scores() -> None:
     print(f"all five: {iterations_needed(pooled)} iterations ({low:.0f} to {high:.0f})")
 
 
-def speed() -> None:
-    def through(sampler: Any, folder: str | None) -> Callable[[Any, int], Optuna]:
-        def build(space: Any, seed: int) -> Optuna:
-            storage = folder and f"sqlite:///{folder}/{time.time_ns()}.db"
-            return Optuna(space, sampler(seed=seed), storage)
+def search_speed() -> Iterator[Row]:
+    """A whole search whose fits are quick, beside the same search written for Optuna."""
+    X, y = datasets.load_iris(return_X_y=True)
+    space = {name: bk.Float(1e-4, 1e2, log=True) for name in ("C", "gamma", "tol")}
 
-        return build
+    def ours(count: int) -> None:
+        BayesSearchCV(SVC(), space, n_iter=count, cv=3, refit=False, random_state=0).fit(X, y)
 
-    print("| Storage | Trials | Dimensions | BayesOpt | Random | Ours | GPSampler | Times faster |")
-    with tempfile.TemporaryDirectory() as on_disk:
-        sizes = [(20, 2), (20, 5), (50, 5), (100, 20), (300, 5), (1_000, 5)]
-        for folder, n, d in [*((None, *size) for size in sizes), (on_disk, 50, 5)]:
-            asks = min(round(n * (timing.SPAN - 1 / timing.SPAN)), 200)
-            direct = timing.ours(n, d, asks)
-            ours = timing.seconds_per_ask(through(Sampler, folder), n, d, asks)
-            floor = timing.seconds_per_ask(through(RandomSampler, folder), n, d, asks)
-            peer = timing.seconds_per_ask(through(GPSampler, folder), n, d, 8 if n <= 300 else 2)
-            cells = " | ".join(f"{seconds * 1e3:,.1f}" for seconds in (direct, floor, ours, peer))
-            storage = "SQLite" if folder else "Memory"
-            print(f"| {storage} | {n:,} | {d} | {cells} | {peer / ours:.1f} |")
+    def theirs(count: int) -> None:
+        study = optuna.create_study(sampler=GPSampler(seed=0), direction="maximize")
+        study.optimize(
+            lambda t: cross_val_score(SVC(**suggest(t, space)), X, y, cv=3).mean(), count
+        )
+
+    for count in (12, 30, 100):
+        own, peer = timing.cpu_seconds(ours, count), timing.cpu_seconds(theirs, count)
+        if count > 12:  # The first is a warm-up.
+            yield Row(f"`BayesSearchCV`, {count} iterations", own, "GPSampler", peer)
+
+
+def sampler_speed() -> Iterator[Row]:
+    for n, d in [(20, 2), (20, 5), (100, 20), (300, 5)]:
+        yield asks.on_bbob("Optuna's ask with `Sampler`", through(Sampler), n, d)
+    with tempfile.TemporaryDirectory() as folder:
+        own = timing.on_bbob(through(Sampler, f"sqlite:///{folder}/a.db"), 50, 5, 30)
+        peer = timing.on_bbob(through(GPSampler, f"sqlite:///{folder}/b.db"), 50, 5, 8)
+    yield Row("Optuna's ask with `Sampler` on SQLite, 50 trials, 5-D", own, "GPSampler", peer)
+
+
+def through(sampler: Any, storage: str | None = None) -> timing.Build:
+    return lambda space, seed: Optuna(space, sampler(seed=seed), storage)
 
 
 def branches() -> None:
@@ -166,4 +177,4 @@ def branches() -> None:
 
 
 if __name__ == "__main__":
-    main(scores, speed, branches)
+    main(scores, branches)

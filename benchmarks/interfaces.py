@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.command import main
+from benchmarks.timing import Row
 
 ROUNDS = 5
 FLOATS = [f"x{index}" for index in range(4)]
@@ -58,7 +60,7 @@ def write_files(n: int, delimiter: str = ",", decimal: str = ".") -> None:
             writer.writerow(str(cell).replace(".", decimal) for cell in [*params.values(), value])
 
 
-def peer() -> None:
+def speed() -> Iterator[Row]:
     """Studies of 100 results in SQLite files. The two programs take turns."""
     import optuna
     from optuna import distributions as d
@@ -86,10 +88,10 @@ def peer() -> None:
             more = ["--search-space", described] if job.startswith("ask") else []
             times = [
                 (ours(our_words.format(n)), seconds("optuna", their_words.format(n), *more))
-                for n in range(100, 100 + ROUNDS)
+                for n in range(100, 103)
             ]
             us, them = map(statistics.median, zip(*times, strict=True))
-            print(f"| {job} | {us:.2f} | {them:.2f} | {them / us:.1f} |")
+            yield Row(f"Command line: {job}, 100 trials", us, "`optuna`", them)
 
 
 def sizes() -> None:
@@ -122,4 +124,4 @@ def run() -> None:
 
 
 if __name__ == "__main__":
-    main(peer, sizes, run)
+    main(sizes, run)

@@ -4,7 +4,6 @@ python -m benchmarks.real_problems [failures] [conditions] [limits] [objectives]
 """
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -83,8 +82,8 @@ def conditions() -> None:
         print(f"conditional space, {peer}: {runs.compare(scores['BayesOpt'], scores[peer])}")
 
 
-def timed_outcomes(tuner: str, name: str, seed: int, limit: float | None) -> np.ndarray:
-    """Sixty rows of HPOLib's loss, model size and CPU seconds; with a `limit` on size, or not."""
+def outcomes(tuner: str, name: str, seed: int, limit: float | None) -> np.ndarray:
+    """Sixty rows of HPOLib's loss and model size; with a `limit` on size, or not."""
     problem, size = problems.load(name), problems.load(name, "model_size").loss
     options: Any = {"direction": {"loss": "minimize"} | ({} if limit else {"size": "minimize"})}
     ours = bk.BayesOpt(
@@ -94,7 +93,6 @@ def timed_outcomes(tuner: str, name: str, seed: int, limit: float | None) -> np.
         peer = Optuna(problem.space, SAMPLERS[tuner](seed=seed), objectives=1 if limit else 2)
     rows = []
     for _ in range(60):
-        start = time.process_time()
         trial, params = (trial := ours.ask(), trial.params) if tuner == "BayesOpt" else peer.ask()
         loss, weights = problem.loss(params), size(params)
         if tuner == "BayesOpt":
@@ -104,7 +102,7 @@ def timed_outcomes(tuner: str, name: str, seed: int, limit: float | None) -> np.
             peer.study.tell(trial, loss)
         else:
             peer.study.tell(trial, [loss, weights])
-        rows.append([loss, weights, time.process_time() - start])
+        rows.append([loss, weights])
     return np.array(rows)
 
 
@@ -117,18 +115,16 @@ def whole_grid(name: str) -> np.ndarray:
 def on_hpolib(
     label: str, limited: bool, regret: Callable[[np.ndarray, np.ndarray, float], Any]
 ) -> None:
-    scores, seconds = {}, {}
+    scores = {}
     for tuner in ("BayesOpt", *SAMPLERS):
-        regrets, seconds[tuner] = [], 0.0
+        regrets = []
         for name, seed in HPOLIB_RUNS:
             limit = float(np.quantile(whole_grid(name)[:, 1], 0.25))
-            rows = timed_outcomes(tuner, name, seed, limit if limited else None)
-            regrets.append(regret(rows[:, :2], whole_grid(name), limit))
-            seconds[tuner] += rows[:, 2].mean() / len(HPOLIB_RUNS)
+            rows = outcomes(tuner, name, seed, limit if limited else None)
+            regrets.append(regret(rows, whole_grid(name), limit))
         scores[tuner] = np.log(np.array(regrets) + 1e-3)
     for peer in SAMPLERS:
         print(f"{label}, {peer}: {runs.compare(scores['BayesOpt'], scores[peer])}")
-    print(", ".join(f"{tuner} {each * 1e3:.1f} ms an ask" for tuner, each in seconds.items()))
 
 
 def limits() -> None:

@@ -1,10 +1,9 @@
-"""The time that a report takes, and how often the advice is right."""
+"""How often the advice is right, and for `benchmarks.speed` the time that a report takes."""
 
 import tempfile
-import time
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +16,10 @@ import bayesopt_kit as bk
 from bayesopt_kit.advice.outlook import has_gained, margins
 from bayesopt_kit.analysis import Analysis
 from benchmarks import command, problems
+from benchmarks.timing import Row, cpu_seconds
 
 CHECKPOINTS = (15, 25, 40)
 KINDS = (bk.BayesOpt, bk.SOO, bk.RandomSearch)
-
-
-def _seconds(job: Callable[..., object], *arguments: Any) -> float:
-    start = time.process_time()
-    job(*arguments)
-    return time.process_time() - start
 
 
 def _twins(n: int, d: int) -> tuple[bk.Optimizer, optuna.Study]:
@@ -53,28 +47,22 @@ def _optuna_report(study: optuna.Study, folder: Path) -> None:
     pyplot.close("all")
 
 
-def speed() -> None:
+def speed() -> Iterator[Row]:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
     fanova = optuna.importance.FanovaImportanceEvaluator(seed=0)
-    print("trials, parameters | report, Optuna | importance, Optuna's default, fANOVA | page")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for n, d in [(20, 2), (100, 6), (1_000, 10), (10_000, 10), (10_000, 100)]:
+        for n, d in [(20, 2), (100, 6), (1_000, 10), (10_000, 100)]:
             ours, theirs = _twins(n, d)
-            times = [
-                _seconds(bk.plots.write_report, ours, folder / "report.html"),
-                _seconds(_optuna_report, theirs, folder),
-                _seconds(bk.plots.importances, ours),
-                _seconds(optuna.importance.get_param_importances, theirs),
-            ]
-            if n <= 1_000:
-                times.append(_seconds(lambda s=theirs: fanova.evaluate(s)))
+            own = cpu_seconds(bk.plots.write_report, ours, folder / "report.html")
+            peer = cpu_seconds(_optuna_report, theirs, folder)
             if n > 20:  # The first is a warm-up.
-                size = (folder / "report.html").stat().st_size / 1e6
-                print(
-                    n, d, *(f"{seconds:.2f} s" for seconds in times), f"{size:.1f} MB", flush=True
-                )
+                yield Row(f"`write_report`, {n:,} trials, {d}-D", own, "Optuna's plots", peer)
+    for n, d in [(100, 6), (300, 10)]:
+        ours, theirs = _twins(n, d)
+        own, peer = cpu_seconds(bk.plots.importances, ours), cpu_seconds(fanova.evaluate, theirs)
+        yield Row(f"`importances`, {n} trials, {d}-D", own, "Optuna's fANOVA", peer)
 
 
 def _foretold(study: bk.Optimizer, loss: Any) -> list[tuple[Any, bool]]:
@@ -141,4 +129,4 @@ def bounds() -> None:
 
 
 if __name__ == "__main__":
-    command.main(speed, more_trials, fronts, bounds)
+    command.main(more_trials, fronts, bounds)

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import time
 import tracemalloc
 from functools import partial
 
@@ -14,6 +13,7 @@ from scipy.optimize import direct
 import bayesopt_kit as bk
 from benchmarks import problems
 from benchmarks.command import main
+from benchmarks.timing import Row, cpu_seconds
 from benchmarks.tuners import Optuna, Ours
 
 EVALUATIONS = 1_000
@@ -186,13 +186,6 @@ def noise():
         print(f"| {name}, σ = {deviation} |", " | ".join(means), "|")
 
 
-def microseconds(tuner, loss, steps):
-    start = time.process_time()
-    for _ in range(steps):
-        tuner.step(loss)
-    return (time.process_time() - start) / steps * 1e6
-
-
 SETTINGS = {
     "default": {},
     "textbook": {"variant": "textbook"},
@@ -201,23 +194,22 @@ SETTINGS = {
 
 
 def speed():
-    """CPU time per ask and tell, less the objective's own."""
-    print("| d | Setting | Optuna | to 1,000 | to 10,000 | to 100,000 | Worst ratio |")
-    for d in (2, 5, 10, 40):
-        problem = problems.load(f"bbob-15-{d}-6")
-        centre, start = dict.fromkeys(problem.space, 0.1), time.process_time()
-        for _ in range(10_000):
-            problem.loss(centre)
-        objective = (time.process_time() - start) * 100
-        peer = Optuna(problem.space, optuna.samplers.RandomSampler(seed=0))
-        microseconds(peer, problem.loss, 100)
-        theirs = microseconds(peer, problem.loss, 1_000) - objective
+    """CPU time per ask and tell, with an objective that costs next to nothing."""
+
+    def seconds(tuner, steps):
+        return cpu_seconds(lambda: [tuner.step(loss) for _ in range(steps)]) / steps
+
+    def loss(params):
+        return math.dist(params.values(), optimum)
+
+    for d, trials in [(2, 1_000), (2, 100_000), (40, 10_000)]:
+        space = {f"x{i}": bk.Float(-5, 5) for i in range(d)}
+        optimum = np.random.default_rng(0).uniform(-4, 4, d).tolist()
+        theirs = seconds(Optuna(space, optuna.samplers.RandomSampler(seed=0)), 1_000)
         for name, options in SETTINGS.items():
-            microseconds(Ours(bk.SOO(problem.space, **options)), problem.loss, 500)
-            tuner = Ours(bk.SOO(problem.space, **options))
-            ours = [microseconds(tuner, problem.loss, n) - objective for n in (1000, 9000, 90_000)]
-            times = " | ".join(f"{time:.0f}" for time in [theirs, *ours])
-            print(f"| {d} | {name} | {times} | {max(ours) / theirs:.2f} |", flush=True)
+            seconds(Ours(bk.SOO(space, **options)), 500)
+            ours = seconds(Ours(bk.SOO(space, **options)), trials)
+            yield Row(f"`SOO` ask, {name}, {trials:,} trials, {d}-D", ours, "RandomSampler", theirs)
 
 
 def memory():
@@ -235,4 +227,4 @@ def memory():
 
 
 if __name__ == "__main__":
-    main(bbob, classics, units, grids, noise, speed, memory)
+    main(bbob, classics, units, grids, noise, memory)

@@ -1,24 +1,30 @@
-"""Stored studies beside Optuna's, by the clock: python -m benchmarks.storage [part ...]"""
+"""Stored studies, by the clock. The comparisons with Optuna are parts of `benchmarks.speed`.
 
-import argparse
+python -m benchmarks.storage [crowd] [kills] [size]
+"""
+
 import multiprocessing
 import os
 import random
-import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from itertools import count
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import count, product
 from pathlib import Path
 from typing import Any
 
 import optuna
+from optuna.samplers import GPSampler, RandomSampler
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 import bayesopt_kit as bk
+from benchmarks.command import chosen
+from benchmarks.timing import Row, beside_fastest, median_seconds
 from benchmarks.tuners import Optuna, Ours
 
-ROUNDS = 7
+SEARCHES = [(bk.RandomSearch, RandomSampler, 200), (bk.BayesOpt, GPSampler, 40)]
 PROCESSES = multiprocessing.get_context("fork")
 
 
@@ -35,60 +41,67 @@ def ours(storage: Any, dimensions: int = 4) -> Ours:
 
 
 def theirs(storage: Any, dimensions: int = 4) -> Optuna:
-    return Optuna(cube(dimensions), optuna.samplers.RandomSampler(0), storage)
+    return Optuna(cube(dimensions), RandomSampler(0), storage)
 
 
 def journal(path: Path) -> JournalStorage:
     return JournalStorage(JournalFileBackend(str(path)))
 
 
-def median_seconds(*jobs: Callable[[], object]) -> list[float]:
-    """The jobs take turns, so that a busy spell slows them all."""
-    seconds: list[list[float]] = [[] for _ in jobs]
-    for _ in range(ROUNDS):
-        for job, times in zip(jobs, seconds, strict=True):
-            start = time.perf_counter()
-            job()
-            times.append(time.perf_counter() - start)
-    return [statistics.median(times) for times in seconds]
+@contextmanager
+def new_files() -> Iterator[Iterator[Path]]:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = (Path(folder, f"{number}.db") for number in count())
+        ours(next(paths)).step(loss)  # Imports are not timed.
+        yield paths
 
 
-def pairs_per_second(*tuners: Ours | Optuna, pairs: int = 40) -> list[float]:
+def seconds_per_pair(*tuners: Ours | Optuna, pairs: int = 20) -> list[float]:
     jobs = [lambda tuner=tuner: [tuner.step(loss) for _ in range(pairs)] for tuner in tuners]
-    return [pairs / seconds for seconds in median_seconds(*jobs)]
+    return [seconds / pairs for seconds in median_seconds(*jobs)]
 
 
-def speed(paths: Iterator[Path]) -> None:
-    print("Ask-and-tell pairs a second")
-    for d in (1, 2, 4, 20):
-        own, log, sql = pairs_per_second(
-            ours(next(paths), d),
-            theirs(journal(next(paths)), d),
-            theirs(f"sqlite:///{next(paths)}", d),
-            pairs=20 if d == 20 else 40,
+def beside_optuna(job: str, own: float, log: float, sql: float) -> Row:
+    return beside_fastest(job, own, {"Optuna's journal": log, "Optuna's SQLite": sql})
+
+
+def speed() -> Iterator[Row]:
+    with new_files() as paths:
+        for d in (1, 4, 20):
+            peers = theirs(journal(next(paths)), d), theirs(f"sqlite:///{next(paths)}", d)
+            seconds = seconds_per_pair(ours(next(paths), d), *peers, pairs=20 if d < 20 else 8)
+            yield beside_optuna(f"Stored ask and tell, at random, {d}-D", *seconds)
+        for trials in (50, 1_000):
+            yield beside_optuna(f"Reopening {trials:,} trials", *reopening(paths, trials))
+    if url := os.environ.get("TEST_POSTGRESQL_URL"):  # An empty database.
+        own, peer = seconds_per_pair(ours(url), theirs(url.replace("://", "+psycopg://", 1)))
+        yield Row("Ask and tell on PostgreSQL, at random, 4-D", own, "Optuna", peer)
+
+
+def whole_runs() -> Iterator[Row]:
+    """`minimize` beside Optuna's `optimize`, in memory and on a file."""
+
+    def run_ours(kind: Any, trials: int, stored: bool) -> None:
+        bk.minimize(bowl, cube(4), trials, kind, seed=0, storage=next(paths) if stored else None)
+
+    def run_theirs(kind: Any, trials: int, stored: bool) -> None:
+        storage = journal(next(paths)) if stored else None
+        optuna.create_study(sampler=kind(seed=0), storage=storage).optimize(
+            lambda trial: bowl({name: trial.suggest_float(name, 0, 1) for name in cube(4)}), trials
         )
-        print(
-            f"  {d:2} parameters: {own:.0f}; Optuna's journal {log:.0f} ({own / log:.1f}x), "
-            f"its SQLite {sql:.0f} ({own / sql:.1f}x)"
-        )
 
+    def bowl(params: dict[str, float]) -> float:
+        return sum((x - 0.3) ** 2 for x in params.values())
 
-def loop(paths: Iterator[Path], trials: int = 200) -> None:
-    def run_ours(storage: Path | None) -> None:
-        bk.minimize(loss, cube(4), trials, bk.RandomSearch, storage=storage)
-
-    def run_theirs(storage: JournalStorage | None) -> None:
-        theirs(storage).study.optimize(
-            lambda trial: loss({name: trial.suggest_float(name, 0, 1) for name in cube(4)}), trials
-        )
-
-    print(f"A whole run of {trials} trials, beside Optuna's optimize")
-    for place, jobs in {
-        "in memory": (lambda: run_ours(None), lambda: run_theirs(None)),
-        "stored": (lambda: run_ours(next(paths)), lambda: run_theirs(journal(next(paths)))),
-    }.items():
-        own, peer = (1000 * seconds / trials for seconds in median_seconds(*jobs))
-        print(f"  {place}: {own:.3f} ms a trial; Optuna {peer:.3f} ms ({peer / own:.1f}x)")
+    with new_files() as paths:
+        for (kind, sampler, trials), stored in product(SEARCHES, (False, True)):
+            jobs = (
+                partial(run_ours, kind, trials, stored),
+                partial(run_theirs, sampler, trials, stored),
+            )
+            own, peer = median_seconds(*jobs, rounds=3)
+            job = f"`minimize` with `{kind.__name__}`, {trials:,} trials{', stored' * stored}"
+            yield Row(job, own, sampler.__name__, peer)
 
 
 def filled(path: Path, trials: int) -> Path:
@@ -102,16 +115,16 @@ def filled(path: Path, trials: int) -> Path:
 def size(paths: Iterator[Path]) -> None:
     print("Cost by the number of stored trials")
     files = {trials: filled(next(paths), trials) for trials in (1_000, 10_000, 100_000)}
-    reopening = [median_seconds(lambda f=f: bk.load(f).trials)[0] for f in files.values()]
-    rates = pairs_per_second(*map(ours, files.values()), pairs=100)
-    for (trials, file), seconds, rate in zip(files.items(), reopening, rates, strict=True):
+    opening = [median_seconds(lambda f=f: bk.load(f).trials)[0] for f in files.values()]
+    pairs = seconds_per_pair(*map(ours, files.values()), pairs=100)
+    for (trials, file), seconds, pair in zip(files.items(), opening, pairs, strict=True):
         print(
-            f"  {trials:7,}: a pair {1000 / rate:.2f} ms, reopening {seconds:.3f} s, "
+            f"  {trials:7,}: a pair {1000 * pair:.2f} ms, reopening {seconds:.3f} s, "
             f"{file.stat().st_size / 1e6:.1f} MB"
         )
 
 
-def reopen(paths: Iterator[Path], trials: int = 2_000) -> None:
+def reopening(paths: Iterator[Path], trials: int) -> list[float]:
     own_file, log_file, url = filled(next(paths), trials), next(paths), f"sqlite:///{next(paths)}"
     peer = theirs(journal(log_file))
     for _ in range(trials):
@@ -121,12 +134,8 @@ def reopen(paths: Iterator[Path], trials: int = 2_000) -> None:
     def read(storage: Any) -> object:
         return optuna.load_study(study_name="benchmark", storage=storage).get_trials(deepcopy=False)
 
-    own, log, sql = median_seconds(
+    return median_seconds(
         lambda: bk.load(own_file).trials, lambda: read(journal(log_file)), lambda: read(url)
-    )
-    print(
-        f"Reopening {trials:,} trials: {own:.3f} s; Optuna's journal {log:.3f} s "
-        f"({log / own:.1f}x), its SQLite {sql:.3f} s ({sql / own:.1f}x)"
     )
 
 
@@ -184,24 +193,12 @@ def crowd(paths: Iterator[Path], processes: int = 32, pairs: int = 100) -> None:
     )
 
 
-def server(url: str) -> None:
-    own, peer = pairs_per_second(ours(url), theirs(url.replace("://", "+psycopg://", 1)))
-    print(f"PostgreSQL: {own:.0f} pairs a second; Optuna {peer:.0f} ({own / peer:.1f}x)")
-
-
 def main() -> None:
     # Those that fork come first, so that their children inherit no large heap.
-    parts = {part.__name__: part for part in (crowd, kills, speed, loop, size, reopen)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        paths = (Path(folder, f"{number}.db") for number in count())
-        ours(next(paths)).step(loss)  # Imports are not timed.
-        for name in arguments.parts:
+    parts = {part.__name__: part for part in (crowd, kills, size)}
+    with new_files() as paths:
+        for name in chosen(parts):
             parts[name](paths)
-    if url := os.environ.get("TEST_POSTGRESQL_URL"):  # An empty database.
-        server(url)
 
 
 if __name__ == "__main__":

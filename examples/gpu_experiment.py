@@ -1,10 +1,15 @@
-"""Regret of GP-UCB, Thompson sampling and EI on a noisy function. Writes policy_regret.png."""
+"""Regret of GP-UCB, Thompson sampling and EI over many seeds. Writes gpu_experiment.png.
+
+It runs on a GPU if there is one, and otherwise small on the CPU.
+"""
 
 import numpy as np
+import torch
 
 import bayesopt_kit as bk
 
-OPTIMUM, NOISE, SEEDS, TRIALS = 0.975599143811575, 0.02, 8, 50
+DEVICE, SEEDS, TRIALS = ("cuda", 16, 50) if torch.cuda.is_available() else ("cpu", 6, 40)
+OPTIMUM, NOISE = 0.975599143811575, 0.02
 POLICIES = {"GP-UCB": bk.UCB(regret="cumulative"), "Thompson": "thompson", "EI": "ei"}
 
 
@@ -21,8 +26,10 @@ def run(acquisition, seed):
         acquisition=acquisition,
         noise=NOISE,
         seed=seed,
+        device=DEVICE,
     )
 
 
+print(f"{SEEDS} seeds of {TRIALS} trials for each policy, on {DEVICE}")
 runs = {name: [run(policy, seed) for seed in range(SEEDS)] for name, policy in POLICIES.items()}
-bk.plots.regret(runs, OPTIMUM, truth).savefig("policy_regret.png")
+bk.plots.regret(runs, OPTIMUM, truth).savefig("gpu_experiment.png")
