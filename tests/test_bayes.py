@@ -198,9 +198,9 @@ def test_there_is_no_model_without_results():
 
 def test_a_large_study_turns_sparse_by_itself():
     optimizer = filled(bk.BayesOpt(SQUARE, seed=0), 2000)
-    before = optimizer.best.value
-    assert distinct(play(optimizer, 4)) == 4
-    assert optimizer.best.value < before
+    asked = play(optimizer, 4)
+    assert distinct(asked) == 4
+    assert max(map(bowl, asked)) < 1e-4  # One random point in 3,000 is that good.
     variational = optimizer.model.model
     assert isinstance(variational, gpytorch.models.ApproximateGP)
     assert len(variational.variational_strategy.inducing_points) <= MAX_INDUCING

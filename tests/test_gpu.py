@@ -124,6 +124,12 @@ def test_an_ask_makes_large_calls_and_seldom_waits(simulated, case):
     assert simulated.largest["cuda"] > 60 * 100 >= simulated.largest["cpu"] / 3
 
 
+def test_a_gpu_keeps_the_exact_model_for_longer(simulated, monkeypatch):
+    monkeypatch.setattr("bayesopt_kit.optimizers.bayes.surrogate.MAX_EXACT", 10)
+    models = [study_on(device, "default").model for device in ("cpu", "cuda")]
+    assert [isinstance(model, gpytorch.models.ExactGP) for model in models] == [False, True]
+
+
 def test_a_bandit_waits_once_an_arm_to_learn_and_once_to_choose(simulated):
     contexts, rewards = problem(5000, arms=10)
     bandit = bk.LinTS(10, device="cuda")

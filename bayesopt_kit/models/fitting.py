@@ -40,10 +40,11 @@ def log_posterior(prior: Prior, theta: Tensor, data: Data) -> tuple[Tensor, Tens
 
 def _objective(kernel: Kernel, data: Data) -> Any:
     """The kernel keeps its model from fit to fit: to build one costs a fifth of a small fit."""
+    x, y = data.x.cpu(), data.y.cpu()  # SciPy would wait for a GPU at each parameter of each step.
     if kernel.objective is None:
-        model = GP(kernel, data.x, data.y)
+        model = GP(kernel, x, y)
         kernel.objective = ExactMarginalLogLikelihood(model.likelihood, model)
-    kernel.objective.model.set_train_data(data.x, data.y, strict=False)
+    kernel.objective.model.set_train_data(x, y, strict=False)
     return kernel.objective
 
 
@@ -60,15 +61,15 @@ def fit(prior: Prior, data: Data, start: Tensor, *, steps: int, tolerance: float
     assign(parameters, start.clamp(prior.low, prior.high))
 
     def theta() -> Tensor:
-        return torch.cat([parameter.view(-1) for parameter in parameters])
+        return torch.cat([parameter.view(-1) for parameter in parameters]).to(start.device)
 
     def closure() -> tuple[Tensor, tuple[Tensor, ...]]:
         value, gradient = log_posterior(prior, theta()[None], data)
-        loss = (-value[0]).nan_to_num(FAILED_LOSS, FAILED_LOSS)
-        return loss, (-gradient[0]).nan_to_num(0.0, 0.0, 0.0).split(sizes)
+        loss = (-value[0].cpu()).nan_to_num(FAILED_LOSS, FAILED_LOSS)
+        return loss, (-gradient[0].cpu()).nan_to_num(0.0, 0.0, 0.0).split(sizes)
 
     names = [f"theta{index}" for index in range(len(parameters))]
-    bounds = zip(prior.low.split(sizes), prior.high.split(sizes), strict=True)
+    bounds = zip(prior.low.cpu().split(sizes), prior.high.cpu().split(sizes), strict=True)
     # A line search that stalls has still improved on the start.
     with warnings.catch_warnings(action="ignore", category=OptimizationWarning), torch.no_grad():
         result = fit_gpytorch_mll_scipy(

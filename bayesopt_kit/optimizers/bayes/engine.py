@@ -51,7 +51,8 @@ class Engine:
         self._features = features = Features(space)
         self._device = device = resolve_device(device)
         self._surrogate = Surrogate(features, settings, device)
-        self._margins = Surrogate(features, Settings(sparse=settings.sparse), device, warp=False)
+        plain = Settings(kernel="matern52", sparse=settings.sparse)
+        self._margins = Surrogate(features, plain, device, warp=False)
         self._transfer = Transfer(space, related, Surrogate(features, Settings(), device))
 
     @isolated()

@@ -25,6 +25,7 @@ from bayesopt_kit.space.features import Features
 REVIEW_GROWTH = 2.4
 MAX_FITTED = 256
 MAX_EXACT = 1_200  # Where the sparse model starts to be the quicker one.
+MAX_EXACT_ON_GPU = 5_000  # Not measured. It keeps a covariance matrix to 200 MB.
 CHAINS, FIRST_SWEEPS, LATER_SWEEPS = 8, 20, 4
 UNSEEN_VARIANCE = 0.7  # As a log: results gather near the best, and vary less than the function.
 FRESH_LOG_NOISE = -3.0  # From next to no noise, a climb cannot find that there is much.
@@ -184,6 +185,7 @@ class Surrogate:
 
     def _predictors(self, draws: list[Draws], data: Data, pending: int) -> list[Predictor]:
         sparse = self._settings.sparse
-        if not (len(data) > MAX_EXACT if sparse == "auto" else sparse):
+        most = MAX_EXACT if self._device.type == "cpu" else MAX_EXACT_ON_GPU
+        if not (len(data) > most if sparse == "auto" else sparse):
             return [ExactPredictor(group, data, pending) for group in draws]
         return [SparsePredictor(g, data, choose_inducing(g[0], data), pending) for g in draws]
