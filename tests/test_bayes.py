@@ -105,6 +105,12 @@ def test_any_botorch_acquisition_is_repeatable_and_leaves_the_generator_alone(bu
     assert torch.equal(torch.get_rng_state(), state)
 
 
+@pytest.mark.parametrize("sparse", [False, True])
+def test_pathwise_sampling_works_on_parameters_declared_alike(sparse):
+    optimizer = bk.BayesOpt(SQUARE, acquisition=PathwiseThompsonSampling, sparse=sparse, seed=0)
+    assert bowl(filled(optimizer, 40).ask().params) < 0.01
+
+
 @pytest.mark.parametrize("noise", ["auto", 0.1])
 def test_fantasies_work_beside_pending_and_failed_trials(noise):
     def build(model):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from botorch.sampling.pathwise import draw_matheron_paths, gen_kernel_features
 from dense import dense_kernel
 from scipy import stats
 
@@ -58,6 +59,16 @@ def test_evidence_gradient_and_posterior_match_gpytorch():
         atol=1e-6,
         rtol=0,
     )
+
+
+def test_botorch_can_draw_paths_that_follow_the_trend():
+    model = GP.conditioned(Draws(KERNEL, torch.tensor(THETA[:1])), DATA)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        features = gen_kernel_features(model.covar_module, FEATURES.columns, 4096)(DATA.x)
+        assert draw_matheron_paths(model, torch.Size([3]))(DATA.x).shape == (3, len(X))
+    expected = model.covar_module(DATA.x).to_dense()
+    torch.testing.assert_close(features @ features.T, expected, atol=0.05, rtol=0)
 
 
 @pytest.mark.parametrize(

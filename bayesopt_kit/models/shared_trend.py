@@ -9,6 +9,8 @@ from typing import Any
 import gpytorch
 import numpy as np
 import torch
+from botorch.sampling.pathwise.features.generators import GenKernelFeatures, gen_kernel_features
+from botorch.sampling.pathwise.features.maps import FeatureMap
 from torch import Tensor
 
 from bayesopt_kit.models.kernels import Pullback, Stationary, log_scale
@@ -26,9 +28,32 @@ class ProjectedLinearKernel(gpytorch.kernels.LinearKernel):
         self.register_buffer("projection", projection.clone())
         self.register_buffer("offset", offset.clone())
 
+    def project(self, x: Tensor) -> Tensor:
+        return x @ self.projection + self.offset
+
     def forward(self, x1: Tensor, x2: Tensor, *args: Any, **options: Any) -> Any:
-        a, b = (x @ self.projection + self.offset for x in (x1, x2))
-        return super().forward(a, b, *args, **options)
+        return super().forward(self.project(x1), self.project(x2), *args, **options)
+
+
+class TrendedKernel(gpytorch.kernels.AdditiveKernel):
+    """A stationary kernel plus a `ProjectedLinearKernel`."""
+
+
+@GenKernelFeatures.register(TrendedKernel)
+class TrendedFeatures(FeatureMap):
+    """For BoTorch's pathwise sampling, which has no features of its own for a sum of kernels."""
+
+    def __init__(self, kernel: TrendedKernel, *, num_inputs: int, num_outputs: int) -> None:
+        super().__init__()
+        stationary, self.trend = kernel.kernels
+        self.fourier = gen_kernel_features(stationary, num_inputs, num_outputs)
+        self.num_outputs, self.batch_shape = num_outputs + len(self.trend.offset), torch.Size()
+        self.input_transform, self.output_transform = None, torch.nn.Identity()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.cat(
+            [self.fourier(x), self.trend.project(x) * self.trend.variance[0].sqrt()], -1
+        )
 
 
 class SharedTrend(Stationary):
@@ -43,7 +68,9 @@ class SharedTrend(Stationary):
         self._offset = torch.as_tensor(-features.means @ projection, device=device)
 
     def module(self) -> gpytorch.kernels.Kernel:
-        return super().module() + ProjectedLinearKernel(self._projection, self._offset)
+        return TrendedKernel(
+            super().module(), ProjectedLinearKernel(self._projection, self._offset)
+        )
 
     def matrix(self, shape: Tensor, a: Tensor, b: Tensor) -> Tensor:
         weighted = self._sums(a) * shape[:, -1:, None].exp()

@@ -75,7 +75,9 @@ class SparsePredictor(Predictor):
         covariance_root = cholesky(torch.cholesky_inverse(self._precision_root[draw]))
         values = torch.cat([self.weights[draw].flatten(), covariance_root.flatten()])
         assign(variational.inducing_values, values)
-        return ApproximateGPyTorchModel(variational, prior.likelihood).eval()
+        model: Any = ApproximateGPyTorchModel(variational, prior.likelihood)
+        model.train_inputs = (self.basis,)  # BoTorch's pathwise sampling reads their width.
+        return model.eval()
 
     def _regained(self, whitened: Tensor) -> Tensor:
         return solve_lower(self._precision_root, whitened)
