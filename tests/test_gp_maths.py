@@ -199,9 +199,10 @@ def test_moments_are_carried_back_through_the_warp():
     np.testing.assert_allclose(np.ravel(warp.rewards(mean, variance)), expected, rtol=0.02)
 
 
+@pytest.mark.parametrize("disasters", [2, 200])
 @pytest.mark.parametrize("logarithmic", [False, True])
-def test_disasters_keep_their_order_and_leave_room_for_the_rest(logarithmic):
-    rewards = -np.append(np.linspace(1, 2, 20), [1e10, 1e10, 1e300])
+def test_disasters_keep_their_order_and_leave_room_for_the_rest(logarithmic, disasters):
+    rewards = -np.append(np.linspace(1, 2, 20), [1e10] * disasters + [1e300])
     warp = Warp(rewards, logarithmic)
     assert (np.diff(warp.targets) <= 0).all()
     assert np.ptp(warp.targets[:20]) >= np.ptp(warp.targets) / 2.001

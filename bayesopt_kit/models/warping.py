@@ -12,6 +12,8 @@ DECIMALS = 7
 MAX_VARIANCE = 1e12
 # A gap this many times all the smaller ones is past a cliff: a diverged run, or a penalty.
 CLIFF = 1e3
+# Only a gap this many times the size of all better results is one even if most results have it.
+SURE_CLIFF = 1e6
 # A standard normal distribution as equally likely points.
 NODES = np.array([NormalDist().inv_cdf((i + 0.5) / 64) for i in range(64)])
 NODES /= NODES.std()
@@ -35,7 +37,7 @@ class Warp:
         self._halving = 0.5 if np.abs(rewards).max() > 1e300 else 1.0  # Or a gap could overflow.
         gaps = self._best * self._halving - rewards * self._halving
         ordered, least_spread = np.sort(gaps), least_spread * self._halving
-        typical = float(ordered[len(gaps) // 3] or ordered[(ordered > 0).argmax()])
+        typical = _typical(ordered, abs(self._best))
         self._unit = max(typical, least_spread) or abs(self._best) or 1.0
         self._logarithmic = logarithmic
 
@@ -92,6 +94,15 @@ class Warp:
         past = true[edge + 1 :] - true[edge + 1]
         shortened = true[edge] + height / 2 * (1 + past / max(past[-1], height / 2))
         return true, np.append(true[: edge + 1], shortened)
+
+
+def _typical(gaps: Array, best_size: float) -> float:
+    """Of ordered gaps, the one that a third are within. If it is a disaster's, of those before."""
+    better, worse = gaps[: len(gaps) // 3], gaps[1 : len(gaps) // 3 + 1]
+    cliffs = (better > 0) & (worse / SURE_CLIFF > np.maximum(better, best_size))
+    if cliffs.any():
+        gaps = gaps[: cliffs.argmax() + 1]
+    return float(gaps[len(gaps) // 3] or gaps[(gaps > 0).argmax()])
 
 
 def _through(values: Array, source: Array, image: Array) -> Array:
