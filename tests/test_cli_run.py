@@ -166,8 +166,8 @@ def test_a_broken_command_spends_no_budget(program):
 
 def test_failures_stay_once_the_command_has_worked():
     script = "case $2 in 0) until [ -e 6 ]; do sleep 0.01; done;; [56]) touch $2; echo 1;; esac"
-    main([*RUN.split(), "--trials=7", "--jobs=2", "--", *shell(script)])
-    assert states(bk.load("s.db"))[:6] == ["failed"] * 5 + ["done"]
+    assert main([*RUN.split(), "--trials=7", "--jobs=2", "--", *shell(script)]) == 0
+    assert states(bk.load("s.db")) == ["failed"] * 5 + ["done"] * 2
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

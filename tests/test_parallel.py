@@ -73,6 +73,20 @@ def test_a_free_worker_carries_on_beside_a_slow_one_even_if_it_fails():
     assert (states(study).count("failed"), study.best.value) == (9, 1.0)
 
 
+def test_results_of_later_trials_outweigh_five_failures_at_the_start(path):
+    first, later = threading.Lock(), iter([None] * 4 + [1.0] * 9)
+
+    def objective(params):
+        if first.acquire(blocking=False):
+            wait_until(lambda: "done" in states(bk.load(path)))
+            raise MemoryError
+        return float(next(later))
+
+    with ThreadPoolExecutor(2) as pool:
+        study = search(objective, 7, executor=pool, storage=path)
+    assert states(study) == ["failed"] * 5 + ["done"] * 2
+
+
 @pytest.mark.parametrize(("n_jobs", "width"), [(None, 3), (2, 2)])
 def test_an_executor_is_kept_as_busy_as_asked(path, n_jobs, width):
     together = threading.Barrier(width)

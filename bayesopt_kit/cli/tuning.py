@@ -36,7 +36,6 @@ class Programs(Workers):
 
     Attributes:
         broken: The trials whose programs failed, other than by taking too long.
-        has_worked: Whether any program has given a result.
     """
 
     running: dict[int, tuple[Job, Child, futures.Future[Outcome]]]
@@ -46,7 +45,6 @@ class Programs(Workers):
     ) -> None:
         super().__init__(width)
         self.broken: list[int] = []
-        self.has_worked = False
         self._template, self._reader, self._limit = template, reader, limit
         self._logs = None if logs is None else Path(logs)
         if self._logs is not None:
@@ -85,7 +83,6 @@ class Programs(Workers):
     def forget(self, trial_id: int) -> None:
         job, _, future = self.running.pop(trial_id)
         if isinstance(outcome := future.result(), Result):
-            self.has_worked = True
             outcomes = outcome.value if isinstance(outcome.value, dict) else {VALUE: outcome.value}
             logger.info(
                 "trial %d: %s at %s", trial_id, assignments(outcomes), assignments(job.params)
@@ -130,7 +127,7 @@ def tune(study: Optimizer, programs: Programs, budget: float, timeout: float) ->
             if not Loop(claims, programs, timeout).run(show_progress=False):
                 raise KeyboardInterrupt
     except ProgramError as error:
-        uncounted = 0 if programs.has_worked else _excuse(study, sorted(programs.broken))
+        uncounted = _excuse(study, sorted(programs.broken))
         spared = f" ({uncounted} not counted)" if uncounted else ""
         raise ProgramError(f"the first trials all failed{spared}: {error}") from None
 

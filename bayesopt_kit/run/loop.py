@@ -30,6 +30,7 @@ class Loop:
         self._deadline = self._started + timeout
         # The first trials to start. Those to finish first would be the ones that fail fastest.
         self._opening: dict[int, Outcome | None] = {}
+        self._has_worked = False
 
     def run(self, show_progress: bool | None) -> bool:
         """False if Ctrl-C cut it short."""
@@ -97,6 +98,7 @@ class Loop:
                 self._study.fail(trial_id, outcome.reason)
             else:
                 self._claims.record(trial_id, outcome)
+                self._has_worked = True
         except (ConflictingResult, UnknownTrial) as conflict:  # Someone settled it while it ran.
             logger.warning("%s", conflict)
         except InvalidInput as refusal:  # Such as a reward too large for a bandit.
@@ -116,7 +118,7 @@ class Loop:
 
     def _raise_if_all_failed(self) -> None:
         errors = [o.error for o in self._opening.values() if isinstance(o, Failure)]
-        if len(errors) == len(self._opening):
+        if len(errors) == len(self._opening) and not self._has_worked:
             errors[0].add_note(f"The first {len(errors)} trial(s) of this run all failed.")
             raise errors[0]
 
