@@ -80,6 +80,13 @@ def test_luck_is_not_taken_for_a_trend():
     assert told(range(40, 20, -1), bk.RandomSearch).summary().more_trials == "unclear"
 
 
+@pytest.mark.parametrize("kind", [bk.BayesOpt, bk.SOO])
+def test_pure_noise_promises_nothing(kind):
+    summary = told(np.random.default_rng(1).normal(size=30), kind).summary()
+    assert summary.more_trials == "unclear"
+    assert "no pattern" in str(summary)
+
+
 def test_a_finite_space_can_be_used_up():
     parameters = {"c": bk.Choice(["a", "b"]), "n": bk.Int(1, 4, when={"c": "a"})}
     study = bk.RandomSearch(bk.Space(parameters, rules=[lambda p: p.get("n") != 2]), seed=0)

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesopt_kit.analysis import Analysis
 from bayesopt_kit.analysis.scales import CLOSE, FIRST, way_come
+from bayesopt_kit.errors import InvalidInput, NoResults
 from bayesopt_kit.space.axes import Array
 from bayesopt_kit.text import counted, shown
 
@@ -18,6 +19,8 @@ Verdict = Literal["likely", "unclear", "unlikely"]
 # A loss that nears zero still gains by a tenth of itself, down to this share of the way come.
 FINEST = 1e-4
 MAX_WALK = 100_000
+# Of pure noise, a model seldom explains as much as this share of the variance.
+PATTERN = 0.1
 
 
 class Outlook(NamedTuple):
@@ -80,11 +83,24 @@ def outlook(analysis: Analysis, noise: float = 0.0) -> Outlook:
             "More trials may help: as many random ones again have an even chance of beating the "
             "best. BayesOpt would make more of these results.",
         )
+    if _looks_like_noise(analysis):
+        return Outlook(
+            "unclear",
+            "Whether more trials would help is unclear: the results show no pattern yet, so the "
+            "best may be luck. Repeat a point to see how much of their spread is noise.",
+        )
     spread = shown(float(best - third), 2)
     return Outlook(
         "likely",
         f"More trials are likely to help: the three best results still differ by {spread}.",
     )
+
+
+def _looks_like_noise(analysis: Analysis) -> bool:
+    try:
+        return analysis.outcome().model.explained < PATTERN
+    except (InvalidInput, NoResults):  # The space is too large for a model, or nothing varies.
+        return False
 
 
 def _of_front(in_last_half: bool, in_last_quarter: bool) -> Outlook:
