@@ -25,6 +25,7 @@ class Goal:
     Attributes:
         signs: For each objective, 1 if it is maximised and -1 if not.
         limits: For each limited outcome, its inclusive bounds.
+        needed: The outcomes that every result must hold: the objectives, then the limited ones.
         named: Whether a result is a dict of outcomes.
     """
 
@@ -41,6 +42,7 @@ class Goal:
             check_option(way, what, ("minimize", "maximize"))
         self.signs = {name: 1.0 if way == "maximize" else -1.0 for name, way in directions.items()}
         self.limits = {name: _bounds(name, pair) for name, pair in (constraints or {}).items()}
+        self.needed = list(self.signs | self.limits)
         self.first = next(iter(self.signs))
         self.named = isinstance(self.direction, dict) or bool(self.limits)
 
@@ -57,7 +59,7 @@ class Goal:
         """The event that records what a user tells."""
         outcomes = self.outcomes(trial_id, value) if self.named else None
         if outcomes is not None:
-            for name in (*self.signs, *self.limits):
+            for name in self.needed:
                 if not math.isfinite(outcomes[name]):
                     return _failure(trial_id, name, outcomes[name])
             value = outcomes[self.first]
@@ -92,14 +94,13 @@ class Goal:
         return float(as_number(value, what))
 
     def outcomes(self, trial_id: int, value: Any) -> dict[str, float]:
-        needed = [*self.signs, *self.limits]
         if not hasattr(value, "keys"):
             with suppress(InvalidInput):  # A bare NaN is a failure here too.
                 if not math.isfinite(number := as_number(value, "")):
-                    return dict.fromkeys(needed, number)
-            raise InvalidInput(f"the result of trial {trial_id} must be a dict with {needed}")
+                    return dict.fromkeys(self.needed, number)
+            raise InvalidInput(f"the result of trial {trial_id} must be a dict with {self.needed}")
         given = self._with_objective(dict(value))
-        if missing := [name for name in needed if name not in given]:
+        if missing := [name for name in self.needed if name not in given]:
             raise InvalidInput(
                 f"the result of trial {trial_id} lacks {missing}; it has {list(given)}"
             )

@@ -4,12 +4,9 @@ import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from bayesopt_kit.advice import Summary, glance, summarise
 from bayesopt_kit.analysis import Analysis
 from bayesopt_kit.errors import BayesOptKitWarning, InvalidInput, NoResults
-from bayesopt_kit.goal import undominated
 from bayesopt_kit.leases import why_lapsed
 from bayesopt_kit.study import Study
 from bayesopt_kit.table import to_dataframe
@@ -63,10 +60,8 @@ class Overview(Study):
     def pareto_front(self) -> list[Trial]:
         """The trials in the space and the limits that no other beats, by the first objective."""
         with self._reading():
-            done = [trial for trial in self._ledger.trials.values() if trial.is_eligible]
-            signs = self._goal.signs
-            rewards = [[sign * t.outcomes[name] for name, sign in signs.items()] for t in done]
-            return [done[row] for row in undominated(np.reshape(rewards, (-1, len(signs))))]
+            analysis = Analysis(self)
+            return [analysis.eligible[row] for row in analysis.front]
 
     def recommend(self) -> Recommendation:
         """The point to use. An optimizer with no model of noise takes results at their word."""

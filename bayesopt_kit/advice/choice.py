@@ -101,7 +101,7 @@ def _compromise(analysis: Analysis) -> Pick:
 
 
 def _outcomes(analysis: Analysis, trial: Trial) -> dict[str, float]:
-    return {name: trial.outcomes[name] for name in (*analysis.goal.signs, *analysis.goal.limits)}
+    return {name: trial.outcomes[name] for name in analysis.goal.needed}
 
 
 def _estimate(found: Recommendation) -> str:

@@ -79,7 +79,7 @@ def leaders(analysis: Analysis, count: int) -> list[Trial]:
 
 
 def trials_table(analysis: Analysis, trials: list[Trial]) -> str:
-    outcomes = list(dict.fromkeys([*analysis.goal.signs, *analysis.goal.limits]))
+    outcomes = analysis.goal.needed
     names = [axis.name for axis in analysis.space.free]
 
     def cells(trial: Trial) -> list[Any]:

@@ -70,9 +70,7 @@ class Analysis:
         name = self.goal.first if name is None else name
         told = (key for trial in self.done for key in trial._outcomes or ())
         if name not in self._outcomes:
-            check_option(
-                name, "outcome", dict.fromkeys([*self.goal.signs, *self.goal.limits, *told])
-            )
+            check_option(name, "outcome", dict.fromkeys([*self.goal.needed, *told]))
             self._outcomes[name] = Outcome(self, name)
         return self._outcomes[name]
 
@@ -83,14 +81,18 @@ class Analysis:
     @cached_property
     def rewards(self) -> Array:
         """The objectives of the eligible trials, `(n, objectives)`, where more is better."""
-        signs = self.goal.signs
-        rows = [[sign * t.outcomes[name] for name, sign in signs.items()] for t in self.eligible]
-        return np.reshape(rows, (-1, len(signs))).clip(-LARGEST, LARGEST)
+        return self._uncut_rewards.clip(-LARGEST, LARGEST)
 
     @cached_property
     def front(self) -> list[int]:
         """The rows of `eligible` that no other beats, best first by the first objective."""
-        return undominated(self.rewards)
+        return undominated(self._uncut_rewards)
+
+    @cached_property
+    def _uncut_rewards(self) -> Array:
+        signs = self.goal.signs
+        rows = [[sign * t.outcomes[name] for name, sign in signs.items()] for t in self.eligible]
+        return np.reshape(rows, (-1, len(signs)))
 
 
 class Outcome:

@@ -74,7 +74,7 @@ def _table(study: Optimizer, trials: list[Trial], with_state: bool) -> list[str]
     if with_state:
         columns.append(("state", [trial.state for trial in trials]))
     groups: list[tuple[Iterable[str], list[dict[str, Any]]]] = [
-        (study._goal.signs | study._goal.limits, [trial.outcomes for trial in trials]),
+        (study._goal.needed, [trial.outcomes for trial in trials]),
         (study.space, [shown_point(study.space, trial._params) for trial in trials]),
     ]
     for names, rows in groups:

@@ -19,7 +19,7 @@ class ResultReader:
 
     def __init__(self, goal: Goal, pattern: str | None) -> None:
         self._goal = goal
-        self._names = list(goal.signs | goal.limits)
+        self._names = goal.needed
         self._pattern = None if pattern is None else self._compile(pattern)
 
     def read(self, output: str) -> float | dict[str, float]:
@@ -60,7 +60,7 @@ class ResultReader:
 
 def told(words: list[str], goal: Goal) -> Any:
     """A number, words such as `loss=0.2`, or a JSON object."""
-    names, text = list(goal.signs | goal.limits), " ".join(words).strip()
+    names, text = goal.needed, " ".join(words).strip()
     if text.startswith("{"):
         try:
             outcomes = json.loads(text)

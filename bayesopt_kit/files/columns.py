@@ -25,7 +25,7 @@ def headings(parameters: Iterable[str], goal: Goal) -> dict[Role, str]:
     """A name that is taken gets its group as a prefix."""
     named = {(FIELD, name): name for name in FIELDS}
     taken = set(FIELDS)
-    for group, names in [(OUTCOMES, goal.signs | goal.limits), (PARAMS, parameters)]:
+    for group, names in [(OUTCOMES, goal.needed), (PARAMS, parameters)]:
         for name in names:
             heading = name
             while heading in taken or heading.startswith(OTHER_OUTCOME):
@@ -100,7 +100,7 @@ class Matcher:
         space, goal = self._space, self._goal
         needed = [role for role, heading in self._given.items() if heading is not None]
         needed += [(PARAMS, a.name) for a in space.free if a.name not in space.conditions]
-        needed += [(OUTCOMES, name) for name in goal.signs | goal.limits]
+        needed += [(OUTCOMES, name) for name in goal.needed]
         if missing := [self._given.get(r) or r[1] for r in dict.fromkeys(needed) if r not in found]:
             raise InvalidInput(
                 f"there is no column {_listed(missing)} among {_listed(filter(None, header))}; "

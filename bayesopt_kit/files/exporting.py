@@ -38,8 +38,7 @@ def to_csv(study: Optimizer, delimiter: str, decimal: str) -> str:
 def _rows(study: Optimizer, decimal: str) -> Iterator[list[str]]:
     trials, goal = study.trials, study._goal
     params = list(dict.fromkeys([*study.space, *(name for t in trials for name in t._params)]))
-    needed = goal.signs | goal.limits
-    outcomes = list(dict.fromkeys([*needed, *(n for t in trials for n in t._outcomes or ())]))
+    outcomes = list(dict.fromkeys([*goal.needed, *(n for t in trials for n in t._outcomes or ())]))
     with_curves = any(trial._curve for trial in trials)
     named = headings(params, goal)
     header = [

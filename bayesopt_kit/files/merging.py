@@ -31,7 +31,7 @@ class Merger:
 
     def __init__(self, study: Optimizer) -> None:
         self._space, self._leases = study.space, study._ledger.leases
-        self._needed = list(study._goal.signs | study._goal.limits)
+        self._needed = study._goal.needed
         self._unmatched = dict(study._ledger.trials)
         self._plan = Plan()
 

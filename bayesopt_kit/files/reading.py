@@ -75,7 +75,7 @@ class _Reader:
         self, study: Optimizer, sheet: Sheet, columns: Columns, decimal: str | None
     ) -> None:
         self._study, self._sheet, self._columns = study, sheet, columns
-        self._needed = list(study._goal.signs | study._goal.limits)
+        self._needed = study._goal.needed
         self._numbers = _column_numbers(study, sheet, columns, decimal)
         self._constants = {a.name: a.value_at(0.0) for a in study.space.axes if a.size == 1}
         self._parsers = [

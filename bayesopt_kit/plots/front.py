@@ -28,7 +28,7 @@ def pareto_front(
     """
     analysis = Analysis.of(study)
     goal = analysis.goal
-    names = list(goal.signs if len(goal.signs) > 1 else goal.signs | goal.limits)
+    names = list(goal.signs) if len(goal.signs) > 1 else goal.needed
     pairs = list(combinations(names[:MAX_PAIRED], 2))
     if x is not None or y is not None:
         others = [name for name in names if name not in (x, y)] or names

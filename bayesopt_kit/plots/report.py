@@ -53,7 +53,7 @@ def _sections(analysis: Analysis) -> Iterator[str]:
     headline, *advice = summarise(analysis).paragraphs
     yield _caption(headline)
     yield f'<div class="advice">{"".join(f"<p>{escape(words)}</p>" for words in advice)}</div>'
-    if len(goal.signs | goal.limits) > 1:
+    if len(goal.needed) > 1:
         words = "The marked trials are within the limits, and no other trial beats them."
         yield _plot("Trade-off", partial(pareto_front, analysis), words)
     for name in list(goal.signs)[:MAX_OBJECTIVES]:

@@ -112,9 +112,11 @@ class BayesOpt(Optimizer):
                 posterior, history.first.positions[history.eligible]
             )
             assured = mean.mean(0) - np.sqrt(variance.mean(0) + mean.var(0))
-            params = self.space.own_part(history.done[history.eligible[assured.argmax()]].params)
-            (value,), (std,) = self.predict([params])
-            return Recommendation(params, float(value), float(std))
+            row = assured.argmax()
+            params = self.space.own_part(history.done[history.eligible[row]].params)
+            (reward,), (std,) = posterior.warp.rewards(mean[:, [row]], variance[:, [row]])
+            sign = self._goal.signs[self._goal.first]
+            return Recommendation(params, float(sign * reward), float(std))
 
     def _check_space(self, space: Space) -> None:
         """What cannot work is refused now, not after the first hours of trials."""
