@@ -29,13 +29,13 @@ def ours(**options: Any) -> timing.Build:
 
 
 @cache
-def gp_sampler(n: int, d: int, functions: int = 1) -> float:
-    return timing.on_bbob(TUNERS["optuna-gp"], n, d, timing.peer_asks(n), functions)
+def gp_sampler(n: int, d: int) -> float:
+    return timing.on_bbob(TUNERS["optuna-gp"], n, d, timing.peer_asks(n))
 
 
-def on_bbob(job: str, build: timing.Build, n: int, d: int = 5, functions: int = 1) -> Row:
-    seconds = timing.on_bbob(build, n, d, timing.our_asks(n), functions)
-    return Row(f"{job}, {n:,} trials, {d}-D", seconds, "GPSampler", gp_sampler(n, d, functions))
+def on_bbob(job: str, build: timing.Build, n: int, d: int = 5) -> Row:
+    seconds = timing.on_bbob(build, n, d, timing.our_asks(n))
+    return Row(f"{job}, {n:,} trials, {d}-D", seconds, "GPSampler", gp_sampler(n, d))
 
 
 def small_and_large(job: str, **options: Any) -> Iterator[Row]:
@@ -44,9 +44,15 @@ def small_and_large(job: str, **options: Any) -> Iterator[Row]:
 
 
 def default() -> Iterator[Row]:
-    for n in (20, 50, 100, 300, 1_000):
-        for d in (2, 5, 20) if n < 1_000 else (5,):
-            yield on_bbob("Default ask", ours(), n, d, functions=3 if n <= 100 else 1)
+    for n in (20, 50, 100):
+        for d in (2, 5, 20):
+            # These are over in a moment, so the two sides take turns, and the median round counts.
+            sides = (ours(), timing.our_asks(n)), (TUNERS["optuna-gp"], timing.peer_asks(n))
+            rounds = [[timing.on_bbob(b, n, d, asks, 3) for b, asks in sides] for _ in range(3)]
+            own, peer = np.median(rounds, axis=0)
+            yield Row(f"Default ask, {n} trials, {d}-D", own, "GPSampler", peer)
+    for n, d in [(300, 2), (300, 5), (300, 20), (1_000, 5)]:
+        yield on_bbob("Default ask", ours(), n, d)
 
 
 def ax() -> Iterator[Row]:

@@ -43,7 +43,7 @@ def bbob(dimensions: int, instances: range, total: str = "") -> list[runs.Run]:
 
 def trained(model: str) -> list[runs.Run]:
     return [
-        (f"{model}-{data}", seed) for seed in range(8) for data in ("breast_cancer", "diabetes")
+        (f"{model}-{data}", seed) for seed in range(32) for data in ("breast_cancer", "diabetes")
     ]
 
 
