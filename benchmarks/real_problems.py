@@ -77,7 +77,7 @@ def conditions() -> None:
         tuner: np.array([runs.cached(curve, tuner, *case, tag="models") for case in cases])
         for tuner in ("BayesOpt", *SAMPLERS)
     }
-    scores = runs.against_best_known(curves, [data for data, _ in cases])
+    scores = runs.against_best_known(curves, {t: [data for data, _ in cases] for t in curves})
     for peer in SAMPLERS:
         print(f"conditional space, {peer}: {runs.compare(scores['BayesOpt'], scores[peer])}")
 
@@ -197,7 +197,7 @@ def stopping() -> None:
     curves = {
         t: np.array([runs.cached(curve, t, *case, tag="epochs") for case in cases]) for t in tuners
     }
-    scores = runs.against_best_known(curves, [data for data, _ in cases])
+    scores = runs.against_best_known(curves, {t: [data for data, _ in cases] for t in curves})
     for tuner in tuners[1:]:
         print(f"{tuner}, against full training: {runs.compare(scores[tuner], scores['full'])}")
 

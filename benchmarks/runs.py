@@ -57,17 +57,17 @@ def best_so_far(tuner: str, runs: Sequence[Run], budget: int, batch: int = 1) ->
     return np.array([cached(curve, tuner, *run, tag=tag) for run in runs])
 
 
-def log_scores(tuner: str, runs: Sequence[Run], budget: int, batch: int = 1) -> np.ndarray:
-    """The log of (regret over random search's final one, plus 0.01): `(runs, budget)`."""
-    scales = [random_regret(name, budget) for name, _ in runs]
-    return log_scaled(best_so_far(tuner, runs, budget, batch), scales)
+def against_best_known(
+    curves: dict[str, np.ndarray], names: dict[str, list[str]]
+) -> dict[str, np.ndarray]:
+    """With no known optimum: the log of (the excess over the best of any run, plus 1% of it).
 
-
-def against_best_known(curves: dict[str, np.ndarray], names: list[str]) -> dict[str, np.ndarray]:
-    """With no known optimum: the log of (the excess over the best of any run, plus 1% of it)."""
-    finals = np.min([each[:, -1] for each in curves.values()], axis=0)
-    best = np.array([finals[np.array(names) == name].min() for name in names])
-    return {tuner: log_scaled(each - best[:, None], best) for tuner, each in curves.items()}
+    `names` holds the problem of each tuner's runs.
+    """
+    problem = np.concatenate([names[tuner] for tuner in curves])
+    final = np.concatenate([each[:, -1] for each in curves.values()])
+    best = {t: np.array([final[problem == name].min() for name in names[t]]) for t in curves}
+    return {t: log_scaled(each - best[t][:, None], best[t]) for t, each in curves.items()}
 
 
 def compare(ours: np.ndarray, peer: np.ndarray) -> str:

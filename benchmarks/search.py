@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks import problems, runs
+from benchmarks import live, problems, runs
 from benchmarks.command import main
 
 LABELS = {
@@ -68,11 +68,8 @@ def log_scores(case: Case) -> dict[str, np.ndarray]:
     made = {"BayesOpt": ours} | {peer: case.runs_of(peer) for peer in case.peers}
     curves = {t: runs.best_so_far(t, each, case.budget, case.batch) for t, each in made.items()}
     names = {tuner: [name for name, _ in each] for tuner, each in made.items()}
-    if problems.load(ours[0][0]).optimum == 0:  # Unknown, so the best of any run stands in.
-        named = zip(np.concatenate([*names.values()]), np.vstack([*curves.values()]), strict=True)
-        best = dict(sorted(((name, curve[-1]) for name, curve in named), reverse=True))
-        floors = {tuner: np.array([best[name] for name in names[tuner]]) for tuner in made}
-        return {t: runs.log_scaled(curves[t] - floors[t][:, None], floors[t]) for t in made}
+    if ours[0][0].startswith(tuple(live.TUNED)):
+        return runs.against_best_known(curves, names)
     scales = {t: [runs.random_regret(name, case.budget) for name in names[t]] for t in made}
     return {tuner: runs.log_scaled(curves[tuner], scales[tuner]) for tuner in made}
 

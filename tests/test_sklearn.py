@@ -28,6 +28,8 @@ from sklearn.utils.estimator_checks import check_estimator, estimator_checks_gen
 
 import bayesopt_kit as bk
 from bayesopt_kit.integrations.sklearn import BayesSearchCV
+from bayesopt_kit.integrations.sklearn.spaces import Translation
+from bayesopt_kit.space.features import Features
 
 X, Y = load_iris(return_X_y=True)
 ROWS = np.arange(12.0)[:, None]
@@ -92,7 +94,8 @@ for extra in ("sklearn", "optuna"):
 
 @pytest.mark.filterwarnings("ignore")  # The checks provoke them.
 @pytest.mark.parametrize(
-    ("estimator", "name"), [(Ridge(), "alpha"), (DecisionTreeClassifier(), "ccp_alpha")]
+    ("estimator", "name"),
+    [(Ridge(), "alpha"), (DecisionTreeClassifier(random_state=0), "ccp_alpha")],
 )
 def test_it_passes_the_estimator_checks_that_randomized_search_passes(estimator, name):
     options = {"n_iter": 2, "cv": 2, "error_score": "raise", "random_state": 0}
@@ -309,3 +312,11 @@ def test_callbacks_see_every_fit():
     found = BayesSearchCV(LogisticRegression(), {"C": [1e-4, 1e-3, 2e-3]}, n_iter=3, cv=2)
     found.set_callbacks(Counting()).fit(X, Y)
     assert ended.count("candidate-split-evaluation") == 6
+
+
+def test_only_equal_distributions_count_as_alike():
+    laws = {"a": stats.uniform(0, 4), "b": stats.loguniform(1, 9), "c": stats.uniform(0, 4)}
+    translation = Translation(laws, np.random.RandomState(0))
+    assert Features(translation.space).alike.tolist() == [[True], [False], [True]]
+    centre = translation.settings(translation.space.decode([0.5] * 3))
+    assert centre == pytest.approx({"a": 2, "b": 3, "c": 2})

@@ -32,6 +32,7 @@ class Translation:
         self._declared: dict[str, Parameter] = {WHICH: Choice(range(len(dicts)))}
         self._setting: dict[str, str] = {}  # For each declared name, the estimator's.
         self._quantile: dict[str, Callable[[float], Any]] = {}
+        self._laws: dict[tuple[float, ...], int] = {}
         rules: list[Rule] = []
         for index, each in enumerate(dicts):
             suffix = f" in dict {index}" if len(dicts) > 1 else ""
@@ -42,7 +43,7 @@ class Translation:
 
     def settings(self, point: Params) -> Params:
         values = point | {
-            n: float(ppf(point[n])) for n, ppf in self._quantile.items() if n in point
+            n: float(ppf(point[n] % 1)) for n, ppf in self._quantile.items() if n in point
         }
         # The number of a mixed list comes later than its stand-in, and so replaces it.
         return {self._setting[name]: value for name, value in values.items() if name != WHICH}
@@ -81,11 +82,14 @@ class Translation:
     def _distribution(self, name: str, law: Any) -> Parameter:
         if not hasattr(law, "ppf"):
             return listed([law.rvs(random_state=self._random_state) for _ in range(DRAWS)])
-        if not np.isfinite(law.ppf([TAIL, 1 - TAIL])).all():
+        landmarks = tuple(law.ppf([TAIL, 0.5, 1 - TAIL]))
+        if not np.isfinite(landmarks).all():
             raise InvalidInput(f"parameter {name!r}: its distribution has invalid arguments")
         if not hasattr(law, "pmf"):
             self._quantile[name] = law.ppf
-            return Float(TAIL, 1 - TAIL)
+            # Each law's quantiles get an interval of their own, or all would be declared alike.
+            start = self._laws.setdefault(landmarks, len(self._laws))
+            return Float(start + TAIL, start + 1 - TAIL)
         if getattr(law, "dist", law).name == "randint":
             return Int(*law.support())
         values = law.ppf((np.arange(QUANTILES) + 0.5) / QUANTILES)
