@@ -137,7 +137,7 @@ def test_its_table_is_that_of_randomized_search():
 
 
 def test_estimators_as_choices_survive_nesting_and_pickling():
-    svc, tree = SVC(), DecisionTreeClassifier()
+    svc, tree = SVC(), DecisionTreeClassifier(random_state=0)
     space = {
         "scale": [StandardScaler(), "passthrough"],
         "model": bk.Choice([svc, tree]),
