@@ -28,7 +28,7 @@ class Case:
 
     runs: list[runs.Run]
     for_ax: slice
-    budget: int = 80
+    budget: int = problems.BUDGETS["bbob"]
     batch: int = 1
     peers: tuple[str, ...] = ("optuna-gp", "optuna-tpe", "ax")
 
@@ -49,7 +49,12 @@ def trained(model: str) -> list[runs.Run]:
 
 SUITES = {
     "bbob": Case(problems.SUITES["bbob"], slice(48)),
-    "grids": Case(problems.SUITES["grids"], slice(36), 60, peers=(*Case.peers, "reference")),
+    "grids": Case(
+        problems.SUITES["grids"],
+        slice(36),
+        problems.BUDGETS["grids"],
+        peers=(*Case.peers, "reference"),
+    ),
 }
 HELD_OUT = {
     "BBOB in 2 dimensions": Case(bbob(2, range(6, 9)), slice(1, 24, 2)),

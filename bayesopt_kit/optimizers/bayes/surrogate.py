@@ -100,8 +100,7 @@ class Surrogate:
         if estimate is not None and estimate["basis"] != basis:
             estimate = None
         if thorough or estimate is None or is_outgrown(estimate, results):
-            review = thorough or not estimate or len(results) > estimate["reviewed"] * REVIEW_GROWTH
-            estimate = self._estimate(results, noisy, basis, estimate, rng, review)
+            estimate = self._estimate(results, noisy, basis, estimate, rng, thorough)
 
         warp, data = self._scaled(results, estimate["warped"])
         if len(pending):
@@ -133,17 +132,19 @@ class Surrogate:
         basis: str,
         earlier: Estimate | None,
         rng: np.random.Generator,
-        review: bool,
+        thorough: bool,
     ) -> Estimate:
         """Climb on from the earlier estimate, or at a review start afresh, on each scale.
 
         That frees a fit from a poor mode, and turns the warp off where it magnifies luck.
         """
-        if review or earlier is None:
+        if thorough or earlier is None or len(results) > earlier["reviewed"] * REVIEW_GROWTH:
             may_warp = self._may_warp and not noisy
             fits = [self._fit(results, warped, {}) for warped in (True, False)[not may_warp :]]
+            reviewed = len(results)
         else:
             fits = [self._fit(results, earlier["warped"], earlier["modes"])]
+            reviewed = earlier["reviewed"]
         chosen = max(fits, key=lambda f: f.log_density)
 
         best = highest(chosen.modes)
@@ -156,7 +157,7 @@ class Surrogate:
         return {
             "basis": basis,
             "results": len(results),
-            "reviewed": len(results) if review or earlier is None else earlier["reviewed"],
+            "reviewed": reviewed,
             "warped": chosen.warped,
             "modes": {mode.prior.kernel.name: mode.theta.tolist() for mode in chosen.modes},
             "draws": {group.kernel.name: group.theta.tolist() for group in draws},
